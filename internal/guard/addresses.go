@@ -1,0 +1,150 @@
+// Package guard decides which addresses the browser may reach and which files an
+// operation may touch. It only judges: it opens no connection and no file.
+// Every refusal is an [*op.Error] that says how the operator can lift it, if they can.
+package guard
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"pillion/internal/op"
+)
+
+const (
+	lookupTimeout  = 2 * time.Second
+	lookupLifetime = 30 * time.Second
+	maxLookups     = 1024
+)
+
+// awsMetadata6 is not link-local, but it is the same service as 169.254.169.254.
+var awsMetadata6 = netip.MustParseAddr("fd00:ec2::254")
+
+// Addresses keeps the browser away from link-local addresses, where clouds serve
+// credentials, and from pillion's own listeners. The zero value is ready for
+// use, and it is safe for concurrent use.
+type Addresses struct {
+	// AllowLinkLocal lifts the ban on link-local addresses.
+	AllowLinkLocal bool
+	// Resolve looks a name up. Nil means the system's resolver.
+	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
+
+	mu        sync.Mutex
+	listeners []netip.AddrPort
+	lookups   map[string]func() []netip.Addr
+	expires   time.Time
+}
+
+// AddListener bans one of pillion's own listeners.
+func (a *Addresses) AddListener(listener netip.AddrPort) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.listeners = append(a.listeners, listener)
+}
+
+// CheckURL judges a request by the addresses that its host stands for. It takes
+// URLs as Chromium writes them, with an IP address in its usual form. A name
+// that does not resolve passes: the browser reports that, or a proxy knows it.
+func (a *Addresses) CheckURL(raw string) error {
+	scheme, rest, _ := strings.Cut(raw, ":")
+	switch scheme {
+	case "file":
+		return op.Errorf(op.Forbidden, "the browser may not open file: addresses").WithHint("serve the folder over HTTP")
+	case "http", "https", "ws", "wss":
+	default:
+		return nil
+	}
+	// Only the authority is parsed: browsers accept paths that net/url refuses.
+	authority := strings.TrimPrefix(rest, "//")
+	if end := strings.IndexAny(authority, "/?#"); end >= 0 {
+		authority = authority[:end]
+	}
+	u := url.URL{Host: authority[strings.LastIndexByte(authority, '@')+1:]}
+	usual := "80"
+	if scheme == "https" || scheme == "wss" {
+		usual = "443"
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), usual), 10, 16)
+	if err != nil {
+		return op.Errorf(op.Forbidden, "the port of %.200q is not a number below 65536", raw)
+	}
+	for _, addr := range a.addressesOf(u.Hostname()) {
+		if err := a.Check(netip.AddrPortFrom(addr, uint16(port))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Check judges one address.
+func (a *Addresses) Check(to netip.AddrPort) error {
+	addr := to.Addr().Unmap().WithZone("")
+	if !a.AllowLinkLocal && (addr.IsLinkLocalUnicast() || addr == awsMetadata6) {
+		return op.Errorf(op.Forbidden, "the browser may not reach the link-local address %s", addr).
+			WithHint("the operator can allow it with --allow-link-local")
+	}
+	a.mu.Lock()
+	listeners := a.listeners
+	a.mu.Unlock()
+	for _, listener := range listeners {
+		if listener.Port() == to.Port() && reaches(addr, listener.Addr().Unmap()) {
+			return op.Errorf(op.Forbidden, "the browser may not reach pillion's own listener on port %d", to.Port())
+		}
+	}
+	return nil
+}
+
+// reaches reports whether a connection to addr can arrive at a listener bound to bound.
+func reaches(addr, bound netip.Addr) bool {
+	if addr == bound || addr.IsUnspecified() {
+		return true
+	}
+	if !bound.IsUnspecified() {
+		return false
+	}
+	own, err := net.InterfaceAddrs()
+	return err != nil || addr.IsLoopback() || slices.ContainsFunc(own, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(addr.AsSlice())
+	})
+}
+
+func (a *Addresses) addressesOf(host string) []netip.Addr {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{addr}
+	}
+	// Chromium answers for these names itself, whatever the resolver says.
+	if strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(host, ".")), ".localhost") {
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+	}
+	a.mu.Lock()
+	if now := time.Now(); now.After(a.expires) || len(a.lookups) >= maxLookups {
+		a.lookups, a.expires = map[string]func() []netip.Addr{}, now.Add(lookupLifetime)
+	}
+	lookup := a.lookups[host]
+	if lookup == nil {
+		lookup = sync.OnceValue(func() []netip.Addr { return a.lookUp(host) })
+		a.lookups[host] = lookup
+	}
+	a.mu.Unlock()
+	return lookup()
+}
+
+func (a *Addresses) lookUp(host string) (addrs []netip.Addr) {
+	// Many requests share the answer, so it belongs to none of their contexts.
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
+	if a.Resolve != nil {
+		addrs, _ = a.Resolve(ctx, host)
+	} else {
+		addrs, _ = net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	}
+	return addrs
+}
