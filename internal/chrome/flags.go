@@ -1,0 +1,118 @@
+package chrome
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+var commonFlags = []string{
+	"--remote-debugging-pipe",
+	"--no-startup-window",
+
+	// Nothing asks a question that only a person could answer.
+	"--no-first-run",
+	"--no-default-browser-check",
+	"--disable-search-engine-choice-screen",
+	"--disable-hang-monitor",
+	"--disable-prompt-on-repost",
+	"--password-store=basic",
+	"--use-mock-keychain",
+
+	// The browser makes no requests of its own.
+	"--disable-background-networking",
+	"--disable-component-update",
+	"--disable-component-extensions-with-background-pages",
+	"--disable-default-apps",
+	"--disable-field-trial-config",
+	"--disable-sync",
+	"--disable-breakpad",
+	"--metrics-recording-only",
+
+	// Every tab runs as if it were in front.
+	"--disable-background-timer-throttling",
+	"--disable-backgrounding-occluded-windows",
+	"--disable-renderer-backgrounding",
+	"--disable-ipc-flooding-protection",
+
+	"--disable-popup-blocking",
+	// A page that is restored from this cache fires no load events.
+	"--disable-back-forward-cache",
+}
+
+var headlessFlags = []string{
+	"--headless",
+	"--hide-scrollbars",
+	"--mute-audio",
+	// With no mouse attached, pages would serve their touch layout.
+	"--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+}
+
+var disabledFeatures = []string{
+	"AutofillServerCommunication",
+	"MediaRouter",
+	"OptimizationHints",
+	"Translate",
+}
+
+// listFlags hold comma-separated lists. Chromium reads only the last of a repeated flag.
+var listFlags = []string{"--disable-features=", "--enable-features=", "--blink-settings="}
+
+// flags returns the browser's command line, without the program.
+func flags(o Options, profile string) []string {
+	args := append(slices.Clone(commonFlags), "--user-data-dir="+profile)
+	if !o.Headed {
+		args = append(args, headlessFlags...)
+	}
+	if !sandboxed() {
+		args = append(args, "--no-sandbox")
+	}
+	// Chromium lets disabling win, but the operator's wish beats our default.
+	enabled := listOf(o.Args, "--enable-features=")
+	for _, feature := range disabledFeatures {
+		if !slices.Contains(enabled, feature) {
+			args = append(args, "--disable-features="+feature)
+		}
+	}
+	args = append(args, o.Args...)
+
+	for _, flag := range listFlags {
+		if items := listOf(args, flag); len(items) > 0 {
+			args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
+			args = append(args, flag+strings.Join(items, ","))
+		}
+	}
+	return args
+}
+
+// sandboxed reports whether the sandbox can be left on. Chromium refuses to use it as root.
+func sandboxed() bool { return os.Geteuid() != 0 }
+
+// listOf returns the items of every occurrence of a list flag.
+func listOf(args []string, flag string) []string {
+	var items []string
+	for _, arg := range args {
+		if list, ok := strings.CutPrefix(arg, flag); ok && list != "" {
+			items = append(items, strings.Split(list, ",")...)
+		}
+	}
+	return items
+}
+
+// maxTempDir leaves room in a socket's address, which holds 104 bytes on macOS,
+// for the /.org.chromium.Chromium.XXXXXX/SingletonSocket that Chromium appends.
+const maxTempDir = 56
+
+// environment returns env without secrets, and without a TMPDIR so long that
+// Chromium would abort.
+func environment(env []string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return isSecret(strings.ToUpper(name)) || name == "TMPDIR" && len(value) > maxTempDir
+	})
+}
+
+func isSecret(name string) bool {
+	last := name[strings.LastIndex(name, "_")+1:]
+	return strings.HasPrefix(name, "PILLION_") || slices.Contains([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, last)
+}
