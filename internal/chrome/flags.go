@@ -36,6 +36,8 @@ var commonFlags = []string{
 	"--disable-ipc-flooding-protection",
 
 	"--disable-popup-blocking",
+	// Input that comes before a page's first paint would be dropped.
+	"--allow-pre-commit-input",
 	// A page that is restored from this cache fires no load events.
 	"--disable-back-forward-cache",
 }
@@ -49,10 +51,20 @@ var headlessFlags = []string{
 }
 
 var disabledFeatures = []string{
+	// Services that call home or prompt.
 	"AutofillServerCommunication",
 	"MediaRouter",
 	"OptimizationHints",
 	"Translate",
+
+	// The address bar's drop-downs are web pages that every window loads, even a
+	// headless one, at twice the cost of the window itself.
+	"WebUIOmniboxPopup",
+	"WebUIOmniboxAimPopup",
+	// The spare process serves one context, and is thrown away when another needs one.
+	"SpareRendererForSitePerProcess",
+	// This rebuilds the frame and its compositor for each page of the same site.
+	"RenderDocument",
 }
 
 // listFlags hold comma-separated lists. Chromium reads only the last of a repeated flag.
