@@ -1,0 +1,131 @@
+// Package cli is pillion's command line.
+//
+// The page commands derive from the catalogue and run on a server, so that a
+// session outlives each of them. Answers go to standard output and everything
+// else to standard error. The exit status is 0 when done, 1 when the work failed
+// and 2 when the command line or a setting is wrong.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"pillion/internal/config"
+	"pillion/internal/door/rest"
+	"pillion/internal/guard"
+	"pillion/internal/op"
+)
+
+// A Program is what the command line drives.
+type Program struct {
+	Version string
+	// Catalogue runs nothing before Start is called.
+	Catalogue op.Catalogue
+	// Instructions tell an MCP client's model how the tools fit together.
+	Instructions string
+	// Start makes the catalogue ready to run. It is called at most once.
+	Start func(config.Config, *guard.Addresses) Sessions
+}
+
+// Sessions is the state behind a catalogue.
+type Sessions interface {
+	// Release closes the session of a connection that has ended.
+	Release(name string)
+	Len() int
+	Close()
+}
+
+// A usageError is a fault in the command line or a setting.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+// Main runs one command and returns the exit status.
+func (p *Program) Main(args []string) int {
+	root := p.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+
+	status := 1
+	if _, ok := errors.AsType[usageError](err); ok {
+		status = 2
+		err = op.Errorf(op.InvalidArgument, "%v", err).WithHint("see `%s --help`", cmd.CommandPath())
+	}
+	known, isKnown := errors.AsType[*op.Error](err)
+	switch {
+	case wantsJSON(cmd, args):
+		_ = rest.Encode(os.Stdout, rest.Failure{Error: op.AsError(err)})
+	case isKnown:
+		fmt.Fprintln(os.Stderr, known)
+	default:
+		warn("%v", err)
+	}
+	return status
+}
+
+// wantsJSON also looks at the words, since parsing stops at the first bad flag.
+func wantsJSON(cmd *cobra.Command, args []string) bool {
+	parsed, err := cmd.Flags().GetBool("json")
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return err == nil && (parsed || slices.Contains(args, "--json"))
+}
+
+func warn(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "pillion: "+format+"\n", args...)
+}
+
+// An action is the work of a command, once its settings are read.
+type action func(ctx context.Context, c config.Config) error
+
+// withSettings gives cmd the settings in scope. It returns the function that
+// reads them and runs an action, which Ctrl-C cancels. Until then Ctrl-C just
+// ends the process, as a command that waits for input needs.
+func withSettings(cmd *cobra.Command, scope config.Scope) func(action) error {
+	loader := config.NewLoader(config.State | scope)
+	cmd.Flags().AddFlagSet(loader.Flags)
+	cmd.SetUsageFunc(func(cmd *cobra.Command) error { return printUsage(cmd, loader.Settings()) })
+	return func(act action) error {
+		c, err := loader.Load()
+		if err != nil {
+			return usageError{err}
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // so that a second signal ends the process
+		return act(ctx, c)
+	}
+}
+
+// simple completes a command that takes settings and no words.
+func simple(cmd *cobra.Command, scope config.Scope, act action) *cobra.Command {
+	run := withSettings(cmd, scope)
+	cmd.Args = wordCount(0, 0)
+	cmd.RunE = func(*cobra.Command, []string) error { return run(act) }
+	return cmd
+}
+
+func wordCount(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, words []string) error {
+		switch {
+		case len(words) < least:
+			return usagef("too few words for `pillion %s`", cmd.Use)
+		case len(words) > most:
+			return usagef("too many words for `pillion %s`; put quotes around text with spaces", cmd.Use)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"pillion/internal/config"
+	"pillion/internal/door/mcp"
+	"pillion/internal/guard"
+	"pillion/internal/op"
+)
+
+const releaseTimeout = 5 * time.Second
+
+func (p *Program) mcpCommand() *cobra.Command {
+	return simple(&cobra.Command{
+		Use: "mcp", GroupID: groupServe,
+		Short: "Serve MCP on standard input and output. Its browser closes when the client leaves.",
+		Example: `pillion mcp --headed
+pillion mcp --server http://127.0.0.1:8080`,
+	}, config.Launch|config.Engine|config.Relay|config.Auth|config.Tools, p.runMCP)
+}
+
+func (p *Program) runMCP(ctx context.Context, c config.Config) error {
+	tools, err := p.tools(c)
+	if err != nil {
+		return err
+	}
+	doors := p.doors(tools)
+	if c.Server != "" {
+		client := remote(c)
+		doors.Dispatcher, doors.Release = client, func(session string) { closeRemote(ctx, client, session) }
+	} else {
+		sessions := p.Start(c, addresses(c))
+		defer sessions.Close()
+		doors.Release = sessions.Release
+	}
+	door := mcp.New(doors)
+	defer door.Close()
+	return serveStdio(ctx, door)
+}
+
+// tools returns the operations that --tools selects.
+func (p *Program) tools(c config.Config) (op.Catalogue, error) {
+	tools, err := p.Catalogue.Select(c.Tools)
+	if err != nil {
+		return nil, usagef("--tools: %s", op.AsError(err).Message)
+	}
+	return tools, nil
+}
+
+func (p *Program) doors(tools op.Catalogue) mcp.Config {
+	return mcp.Config{Catalogue: tools, Dispatcher: tools, Instructions: p.Instructions, Version: p.Version}
+}
+
+func addresses(c config.Config) *guard.Addresses {
+	return &guard.Addresses{AllowLinkLocal: c.Browser.AllowLinkLocal}
+}
+
+func serveStdio(ctx context.Context, door *mcp.Door) error {
+	// Otherwise a write to a client that has gone ends the process before it tidies up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return door.ServeStdio(ctx, os.Stdin, os.Stdout)
+}
+
+// closeRemote ends a relayed connection's session as any other client would.
+func closeRemote(ctx context.Context, server op.Dispatcher, session string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	// If this fails, the session was never used or will expire.
+	_, _ = server.Dispatch(op.WithCaller(ctx, op.Caller{Session: session}), "browser_session", json.RawMessage(`{"action":"close"}`))
+}

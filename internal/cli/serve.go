@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"pillion/internal/background"
+	"pillion/internal/config"
+	"pillion/internal/guard"
+	"pillion/internal/op"
+	"pillion/internal/server"
+)
+
+func (p *Program) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "serve", GroupID: groupServe,
+		Short: "Serve REST and MCP over HTTP. The page commands use this server too.",
+		Example: `pillion serve
+pillion serve --port 0 --no-auth`,
+	}
+	stdio := cmd.Flags().Bool("stdio", false, "Also serve MCP on standard input and output, and stop when that client leaves")
+	return simple(cmd, config.Launch|config.Engine|config.Auth|config.Tools|config.Listen, func(ctx context.Context, c config.Config) error {
+		return p.runServe(ctx, c, *stdio)
+	})
+}
+
+func (p *Program) runServe(ctx context.Context, c config.Config, stdio bool) (err error) {
+	s := service{config: c, addresses: addresses(c), stdio: stdio}
+	defer s.close()
+	if s.tools, err = p.tools(c); err != nil {
+		return err
+	}
+	if err := s.listen(ctx); err != nil {
+		return err
+	}
+	if err := s.buildGate(); err != nil {
+		return err
+	}
+	s.socket, err = background.Folder(c.Home).Claim(ctx)
+	if errors.Is(err, background.ErrTaken) {
+		warn("the page commands use another server of this state folder; to use this one, set PILLION_URL=%s", s.ports[0].URL())
+	} else if err != nil {
+		return err
+	}
+
+	out := os.Stdout
+	if stdio {
+		out = os.Stderr
+	}
+	if err := s.announce(out); err != nil {
+		return err
+	}
+	return p.run(ctx, &s)
+}
+
+func (p *Program) backgroundCommand() *cobra.Command {
+	return simple(&cobra.Command{Use: background.Command, Hidden: true}, 0, func(ctx context.Context, _ config.Config) error {
+		c, socket, err := background.Accept(os.Stdin, os.Stdout)
+		if err != nil {
+			return err
+		}
+		defer socket.Close()
+		return p.run(ctx, &service{config: c, addresses: addresses(c), tools: p.Catalogue, socket: socket, background: true})
+	})
+}
+
+// A service is one run of a server: what it offers, and where.
+type service struct {
+	config     config.Config
+	addresses  *guard.Addresses
+	tools      op.Catalogue
+	ports      []server.Port
+	gate       server.Gate
+	socket     *background.Socket // nil if another server has it
+	stdio      bool
+	background bool
+}
+
+func (s *service) listen(ctx context.Context) error {
+	for _, number := range s.config.Ports {
+		if slices.ContainsFunc(s.ports, func(open server.Port) bool { return int(open.Address.Port()) == number }) {
+			continue
+		}
+		port, err := server.Listen(ctx, s.config.Host, number, s.addresses)
+		if err != nil {
+			return err
+		}
+		s.ports = append(s.ports, port)
+	}
+	return nil
+}
+
+// buildGate judges the addresses that were bound, since a name may stand for any.
+func (s *service) buildGate() (err error) {
+	c := s.config
+	s.gate = server.Gate{
+		Token:   c.AuthKey,
+		NoAuth:  c.NoAuth != "",
+		Exposed: slices.ContainsFunc(s.ports, server.Port.Exposed),
+		Hosts:   append([]string{c.Host}, c.AllowedHosts...),
+	}
+	switch {
+	case c.NoAuth == config.OnLoopback && s.gate.Exposed:
+		return usagef("--no-auth works only on loopback, and the host is %s; behind a gate of your own, use --no-auth=anywhere", c.Host)
+	case c.NoAuth == config.Anywhere:
+		warn("warning: no token is asked for, so whoever can reach %s controls this browser and its logins", s.ports[0].Address)
+	case c.NoAuth == "" && c.AuthKey == "":
+		s.gate.Token, err = server.EnsureToken(c.Home)
+	}
+	return err
+}
+
+func (s *service) close() {
+	for _, port := range s.ports {
+		port.Close()
+	}
+	if s.socket != nil {
+		s.socket.Close()
+	}
+}
+
+// run serves until ctx ends or the service is stopped, and then closes the browser.
+func (p *Program) run(ctx context.Context, s *service) error {
+	build, err := background.Build(p.Version)
+	if err != nil {
+		return err
+	}
+	sessions := p.Start(s.config, s.addresses)
+	defer sessions.Close()
+	doors := p.doors(s.tools)
+	doors.Release = sessions.Release
+	srv := server.New(doors)
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var group errgroup.Group
+	// Whichever part ends first ends the others.
+	start := func(part func() error) {
+		group.Go(func() error {
+			defer stop()
+			return part()
+		})
+	}
+
+	var endpoints []server.Endpoint
+	for _, port := range s.ports {
+		endpoints = append(endpoints, server.Endpoint{Listener: port, Handler: srv.Public(s.gate)})
+	}
+	control := &background.Control{
+		Status: background.Status{PID: os.Getpid(), Build: build, Background: s.background, Browser: s.config.Browser},
+		Stop:   stop,
+		Next:   srv.Private(),
+	}
+	if s.socket != nil {
+		endpoints = append(endpoints, server.Endpoint{Listener: s.socket.Listener, Handler: control})
+	}
+	start(func() error { return srv.Serve(ctx, endpoints...) })
+	if s.stdio {
+		start(func() error { return serveStdio(ctx, srv.MCP) })
+	}
+	if s.background {
+		start(func() error {
+			control.AwaitDisuse(ctx, s.socket, sessions.Len)
+			return nil
+		})
+	}
+	return group.Wait()
+}

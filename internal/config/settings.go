@@ -1,0 +1,182 @@
+// Package config declares each of pillion's settings once. Flags, environment
+// variables, help and the reference page all derive from [Settings].
+//
+// A flag beats the environment, which beats a .env file; an empty variable counts
+// as unset. A command reads only the settings in its [Scope], so a stray PORT
+// cannot break one that opens no port. Paths in a [Config] are absolute.
+package config
+
+import "time"
+
+// A Config holds the value of every setting. [Settings] says what each means.
+type Config struct {
+	EnvFile string
+	Home    string
+	Browser Browser
+	Server  string
+	AuthKey string
+	Tools   []string
+
+	Host         string
+	Ports        []int
+	AllowedHosts []string
+	NoAuth       NoAuth
+
+	given        []*Setting
+	browserFlags []string
+}
+
+// Browser holds the settings that are fixed when an engine starts.
+type Browser struct {
+	ChromePath     string
+	ChromeArgs     []string
+	Headed         bool
+	CDP            string
+	ProfilesDir    string
+	Files          []string
+	AllowLinkLocal bool
+	MaxSessions    int
+	MaxTabs        int
+	SessionTTL     time.Duration
+	Budget         int
+}
+
+// NoAuth says where a server may run without a token. Empty means nowhere.
+type NoAuth string
+
+// The values of --no-auth.
+const (
+	OnLoopback NoAuth = "loopback"
+	Anywhere   NoAuth = "anywhere"
+)
+
+// A Scope is a set of groups of settings.
+type Scope uint
+
+// The groups of settings.
+const (
+	State  Scope = 1 << iota // where settings and state are kept
+	Launch                   // which browser, and how it starts
+	Engine                   // sessions, limits and guards
+	Remote                   // a command's use of a server elsewhere
+	Relay                    // MCP's use of a running server
+	Auth                     // the token
+	Tools                    // which operations are offered
+	Listen                   // the network
+)
+
+// A Setting is one thing that the operator can choose.
+type Setting struct {
+	// Flag and Env are its names. One of them may be empty.
+	Flag, Env string
+	// Value names what the flag takes, such as "DIR". It is empty for a switch.
+	Value string
+	// Bare is the value of a flag that is given without one. Empty means that it needs one.
+	Bare    string
+	Default string
+	Meaning string
+	Scope   Scope
+
+	field field
+}
+
+// Settings lists every setting. Where two set one field, the later wins.
+var Settings = []*Setting{
+	envFile,
+	{
+		Flag: "home", Env: "PILLION_HOME", Value: "DIR", Scope: State,
+		Meaning: "The state folder; by default pillion/ in the platform's.",
+		field:   one(func(c *Config) *string { return &c.Home }, path),
+	}, {
+		Flag: "chrome-path", Env: "CHROME_PATH", Value: "FILE", Scope: Launch,
+		Meaning: "The browser to launch; by default an installed Chromium, Chrome or Edge.",
+		field:   one(func(c *Config) *string { return &c.Browser.ChromePath }, program),
+	}, {
+		Flag: "chrome-arg", Value: "ARG", Scope: Launch,
+		Meaning: "An argument for the browser. Repeatable.",
+		field:   many(func(c *Config) *[]string { return &c.Browser.ChromeArgs }, verbatim),
+	}, {
+		Env: "HEADLESS", Default: "true", Scope: Launch,
+		Meaning: "False is the same as --headed.",
+		field:   one(func(c *Config) *bool { return &c.Browser.Headed }, negated),
+	}, {
+		Flag: "headed", Bare: "true", Scope: Launch,
+		Meaning: "Show the browser's window.",
+		field:   one(func(c *Config) *bool { return &c.Browser.Headed }, boolean),
+	}, {
+		Flag: "cdp", Value: "URL", Scope: Engine,
+		Meaning: "Attach to the running browser at this DevTools address, and launch none.",
+		field:   one(func(c *Config) *string { return &c.Browser.CDP }, address("http", "https", "ws", "wss")),
+	}, {
+		Flag: "profiles-dir", Env: "PROFILES_DIR", Value: "DIR", Scope: Engine,
+		Meaning: "Where named profiles are kept; by default in the state folder.",
+		field:   one(func(c *Config) *string { return &c.Browser.ProfilesDir }, path),
+	}, {
+		Flag: "files", Value: "DIR", Scope: Engine,
+		Meaning: "A folder for uploads and downloads; by default the working folder. Repeatable.",
+		field:   many(func(c *Config) *[]string { return &c.Browser.Files }, folder),
+	}, {
+		Flag: "allow-link-local", Bare: "true", Scope: Engine,
+		Meaning: "Let the browser reach link-local addresses, where clouds serve credentials.",
+		field:   one(func(c *Config) *bool { return &c.Browser.AllowLinkLocal }, boolean),
+	}, {
+		Flag: "max-sessions", Env: "MAX_SESSIONS", Value: "N", Default: "32", Scope: Engine,
+		Meaning: "The most sessions at one time.",
+		field:   one(func(c *Config) *int { return &c.Browser.MaxSessions }, count),
+	}, {
+		Flag: "max-tabs", Env: "MAX_TABS", Value: "N", Default: "20", Scope: Engine,
+		Meaning: "The most tabs in a session.",
+		field:   one(func(c *Config) *int { return &c.Browser.MaxTabs }, count),
+	}, {
+		Flag: "session-ttl", Env: "SESSION_TTL_MINUTES", Value: "MINUTES", Default: "60", Scope: Engine,
+		Meaning: "Close a session that is idle for this long. Fractions count; 0 means never.",
+		field:   one(func(c *Config) *time.Duration { return &c.Browser.SessionTTL }, minutes),
+	}, {
+		Flag: "budget", Env: "PILLION_BUDGET", Value: "TOKENS", Default: "6000", Scope: Engine,
+		Meaning: "About the most tokens in one answer.",
+		field:   one(func(c *Config) *int { return &c.Browser.Budget }, count),
+	}, {
+		Flag: "server", Env: "PILLION_URL", Value: "URL", Scope: Remote,
+		Meaning: "Use the server at this address, and not the state folder's.",
+		field:   one(func(c *Config) *string { return &c.Server }, address("http", "https")),
+	}, {
+		Flag: "server", Value: "URL", Scope: Relay,
+		Meaning: "Use the server at this address, and start no browser.",
+		field:   one(func(c *Config) *string { return &c.Server }, address("http", "https")),
+	}, {
+		// It has no flag, because other users can read a process's arguments.
+		Env: "AUTH_KEY", Scope: Auth,
+		Meaning: "The bearer token; by default one that is generated into the state folder.",
+		field:   one(func(c *Config) *string { return &c.AuthKey }, token),
+	}, {
+		Flag: "tools", Value: "SETS", Default: "browser", Scope: Tools,
+		Meaning: "The sets of operations to offer, separated by commas.",
+		field:   one(func(c *Config) *[]string { return &c.Tools }, names),
+	}, {
+		Flag: "host", Env: "HOST", Value: "ADDRESS", Default: "127.0.0.1", Scope: Listen,
+		Meaning: "The address to listen on.",
+		field:   one(func(c *Config) *string { return &c.Host }, host),
+	}, {
+		Flag: "port", Env: "PORT", Value: "N", Default: "8080", Scope: Listen,
+		Meaning: "The port to listen on; 0 picks a free one.",
+		field:   last(func(c *Config) *[]int { return &c.Ports }, port),
+	}, {
+		Flag: "api-port", Env: "API_PORT", Value: "N", Scope: Listen,
+		Meaning: "A second port with the same routes.",
+		field:   last(func(c *Config) *[]int { return &c.Ports }, port),
+	}, {
+		Flag: "allow-host", Value: "NAME", Scope: Listen,
+		Meaning: "A name by which clients call this server, such as a proxy's. Repeatable.",
+		field:   many(func(c *Config) *[]string { return &c.AllowedHosts }, host),
+	}, {
+		Flag: "no-auth", Bare: string(OnLoopback), Scope: Listen,
+		Meaning: "Ask for no token; on loopback only, unless written --no-auth=anywhere.",
+		field:   one(func(c *Config) *NoAuth { return &c.NoAuth }, noAuth),
+	},
+}
+
+var envFile = &Setting{
+	Flag: "env-file", Value: "FILE", Scope: State,
+	Meaning: "Read settings from this file. Only serve reads ./.env unasked.",
+	field:   one(func(c *Config) *string { return &c.EnvFile }, path),
+}

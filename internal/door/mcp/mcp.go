@@ -1,0 +1,155 @@
+// Package mcp serves a catalogue over the Model Context Protocol, on stdio and
+// on streamable HTTP. It only translates.
+//
+// An answer is one text block, then an image block if there is a picture. A
+// failure is an error result that starts with its code. Each connection has a
+// session of its own, which is released once, after its last call. A stateless
+// request has no connection, and so gets the default session. A call's context
+// ends when the client cancels the call or the [Door] closes.
+package mcp
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"pillion/internal/op"
+)
+
+const (
+	// firstStateless is the first protocol version without connections over HTTP.
+	// Versions are dates, so they compare as text.
+	firstStateless = "2026-07-28"
+	// abandonedAfter ends an HTTP connection whose client left without a word. It
+	// is long because many clients cannot recover from that, and because the costly
+	// part, the session, expires by itself.
+	abandonedAfter = 24 * time.Hour
+)
+
+// Config says what a [Door] serves.
+type Config struct {
+	// Catalogue gives the tools and their schemas.
+	Catalogue  op.Catalogue
+	Dispatcher op.Dispatcher
+	// Instructions tell the model how the tools fit together.
+	Instructions string
+	Version      string
+	// Release is given the name of a connection's session when the connection ends.
+	Release func(session string)
+}
+
+// A Door is an MCP server. As an [http.Handler] it checks neither credentials,
+// Host nor Origin: whoever mounts it does.
+type Door struct {
+	config              Config
+	server              *sdk.Server
+	stateless, stateful http.Handler
+
+	mu          sync.Mutex // orders the start of a connection with Close
+	open        context.Context
+	cancel      context.CancelFunc
+	connections sync.WaitGroup
+}
+
+// New returns a Door, which the caller must close.
+func New(config Config) *Door {
+	d := &Door{config: config}
+	d.open, d.cancel = context.WithCancel(context.Background())
+	d.server = sdk.NewServer(&sdk.Implementation{Name: "pillion", Version: config.Version}, &sdk.ServerOptions{
+		Instructions: config.Instructions,
+		// The list never changes, so no client needs to hold a stream open for that.
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	for _, o := range config.Catalogue {
+		d.server.AddTool(toolOf(o), d.call)
+	}
+	d.server.AddReceivingMiddleware(d.watchHTTP, flatten)
+
+	server := func(*http.Request) *sdk.Server { return d.server }
+	d.stateless = sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{
+		Stateless: true, PropagateRequestCancellation: true, DisableLocalhostProtection: true,
+	})
+	d.stateful = sdk.NewStreamableHTTPHandler(server, &sdk.StreamableHTTPOptions{
+		SessionTimeout: abandonedAfter, DisableLocalhostProtection: true,
+	})
+	return d
+}
+
+// ServeStdio serves one client until it leaves or the Door closes. The end of
+// ctx closes the Door.
+func (d *Door) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
+	ctx = withOwnSession(ctx)
+	connection, err := d.server.Connect(ctx, &sdk.IOTransport{Reader: in, Writer: out}, nil)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, d.cancel)()
+	d.watch(connection, op.CallerOf(ctx).Session)
+	if err := connection.Wait(); d.open.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// ServeHTTP serves streamable HTTP, in the old protocol versions and the new.
+func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Mcp-Protocol-Version") >= firstStateless {
+		d.stateless.ServeHTTP(w, r)
+		return
+	}
+	if r.Header.Get("Mcp-Session-Id") == "" {
+		// Every call on a connection inherits the values of the request that opened it.
+		r = r.WithContext(withOwnSession(r.Context()))
+	}
+	d.stateful.ServeHTTP(w, r)
+}
+
+// Close cancels the calls in flight, ends every connection and waits until
+// their sessions are released.
+func (d *Door) Close() {
+	d.mu.Lock()
+	d.cancel()
+	d.mu.Unlock()
+	d.connections.Wait()
+}
+
+// withOwnSession names a new session. The name is not the connection's
+// Mcp-Session-Id, since other callers can list it.
+func withOwnSession(ctx context.Context) context.Context {
+	caller := op.CallerOf(ctx)
+	caller.Session = "mcp-" + strings.ToLower(rand.Text()[:12])
+	return op.WithCaller(ctx, caller)
+}
+
+// watchHTTP finds new HTTP connections, which the SDK does not announce.
+func (d *Door) watchHTTP(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, req)
+		if connection, ok := req.GetSession().(*sdk.ServerSession); ok && err == nil && method == "initialize" && connection.ID() != "" {
+			d.watch(connection, op.CallerOf(ctx).Session)
+		}
+		return result, err
+	}
+}
+
+// watch releases the session when its connection ends, and ends the connection
+// when the Door closes.
+func (d *Door) watch(connection *sdk.ServerSession, session string) {
+	stop := context.AfterFunc(d.open, func() { _ = connection.Close() })
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.open.Err() != nil {
+		return
+	}
+	d.connections.Go(func() {
+		_ = connection.Wait() // how it ended makes no difference here
+		stop()
+		d.config.Release(session)
+	})
+}

@@ -1,0 +1,70 @@
+package mcp
+
+import (
+	"context"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"pillion/internal/op"
+)
+
+func toolOf(o *op.Op) *sdk.Tool {
+	return &sdk.Tool{
+		Name:        o.Name,
+		Description: o.Summary,
+		InputSchema: o.Input,
+		// The hints left out default to destructive and open-world, as a click may be.
+		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: o.Effect == op.Read},
+	}
+}
+
+func (d *Door) call(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.open, cancel)()
+	if d.open.Err() != nil {
+		return failure(context.Canceled), nil
+	}
+
+	result, err := d.config.Dispatcher.Dispatch(ctx, req.Params.Name, req.Params.Arguments)
+	if err != nil {
+		return failure(err), nil
+	}
+	content := []sdk.Content{&sdk.TextContent{Text: result.Text}}
+	if image := result.Image; image != nil {
+		content = append(content, &sdk.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
+	}
+	return &sdk.CallToolResult{Content: content}, nil
+}
+
+func failure(err error) *sdk.CallToolResult {
+	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: op.AsError(err).Error()}}}
+}
+
+// A textResult is the wire form of a tool's answer that is text alone.
+type textResult struct {
+	sdk.ResultBase
+	Content [1]textBlock `json:"content"`
+	// ResultType is required by the new protocol versions and ignored by the old.
+	ResultType string `json:"resultType"`
+}
+
+type textBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// flatten swaps the SDK's result for a textResult. The SDK's has two nested
+// MarshalJSON methods, and encoding/json scans the whole text again after each,
+// which is most of what a large snapshot costs at this door.
+func flatten(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, req)
+		if answer, ok := result.(*sdk.CallToolResult); ok && err == nil && !answer.IsError && len(answer.Content) == 1 {
+			if block, ok := answer.Content[0].(*sdk.TextContent); ok {
+				return &textResult{Content: [1]textBlock{{"text", block.Text}}, ResultType: "complete"}, nil
+			}
+		}
+		return result, err
+	}
+}

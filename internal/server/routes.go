@@ -1,0 +1,116 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"pillion/internal/door/mcp"
+	"pillion/internal/door/rest"
+	"pillion/internal/op"
+)
+
+// MaxBody is the most bytes that a request's body may have.
+const MaxBody = 4 << 20
+
+const (
+	bodyTimeout = 30 * time.Second
+	healthPath  = "/health"
+)
+
+const index = `pillion, a browser for AI agents
+
+POST /v1/ops/{name}  run an operation; the body holds its arguments as JSON
+GET  /openapi.json   the operations and their arguments
+     /mcp            the same operations over MCP (streamable HTTP)
+GET  /health         whether the server is up; needs no token
+`
+
+func routes(config mcp.Config, door *mcp.Door) http.Handler {
+	read := []string{http.MethodGet, http.MethodHead}
+	mux := http.NewServeMux()
+	mux.Handle(rest.OpsPath+"{name}", allow(rest.Ops(config.Dispatcher), http.MethodPost))
+	mux.Handle("/openapi.json", allow(rest.OpenAPI(config.Catalogue, config.Version), read...))
+	mux.Handle("/mcp", allow(door, http.MethodGet, http.MethodPost, http.MethodDelete))
+	mux.Handle(healthPath, allow(http.HandlerFunc(serveHealth), read...))
+	mux.Handle("/{$}", allow(http.HandlerFunc(serveIndex), read...))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		rest.Fail(w, op.Errorf(op.NotFound, "there is no route %.100q", r.URL.Path).WithHint("GET / lists the routes"))
+	})
+	return mux
+}
+
+func serveHealth(w http.ResponseWriter, _ *http.Request) {
+	rest.Reply(w, http.StatusOK, map[string]any{"ok": true, "time": time.Now().UTC().Format(time.RFC3339)})
+}
+
+func serveIndex(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.WriteString(w, index)
+}
+
+// allow stands in for the methods in ServeMux's patterns, which refuse in plain text.
+func allow(next http.Handler, methods ...string) http.Handler {
+	allowed := strings.Join(methods, ", ")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if slices.Contains(methods, r.Method) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Allow", allowed)
+		err := op.Errorf(op.InvalidArgument, "this route does not take %.20s", r.Method).WithHint("use %s", allowed)
+		rest.Reply(w, http.StatusMethodNotAllowed, rest.Failure{Error: err})
+	})
+}
+
+// limitBody reads the body before any door does, so that all of them refuse a
+// large or a stalled one alike.
+func limitBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := readBody(w, r)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			err := op.Errorf(op.LimitReached, "the body is larger than %d bytes", MaxBody).WithHint("send less in one call")
+			rest.Reply(w, http.StatusRequestEntityTooLarge, rest.Failure{Error: err})
+			return
+		}
+		if err != nil {
+			rest.Fail(w, op.Errorf(op.InvalidArgument, "read the body: %v", err))
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > MaxBody {
+		return nil, &http.MaxBytesError{Limit: MaxBody}
+	}
+	// Not Server.ReadTimeout, which would also end calls and streams that last longer.
+	control := http.NewResponseController(w)
+	if err := control.SetReadDeadline(time.Now().Add(bodyTimeout)); err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	if err != nil {
+		return nil, err
+	}
+	return body, control.SetReadDeadline(time.Time{})
+}
+
+// trustDir takes the client's word for its working folder.
+func trustDir(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		dir, err := url.QueryUnescape(r.Header.Get(rest.DirHeader))
+		if err != nil {
+			rest.Fail(w, op.Errorf(op.InvalidArgument, "%s: %v", rest.DirHeader, err))
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(op.WithCaller(r.Context(), op.Caller{Dir: dir})))
+	})
+}
