@@ -1,0 +1,45 @@
+# Building, running and testing need only Go. The other targets need Node 20.19
+# or later, and lint needs golangci-lint 2.12.
+
+export PILLION := $(CURDIR)/bin/pillion
+
+.PHONY: build browser run test lint gauntlet differential bench
+.DELETE_ON_ERROR:
+
+build:
+	go build -trimpath -o bin/pillion ./cmd/pillion
+
+# Gets Chromium if there is none.
+browser: build
+	bin/pillion install
+
+run: browser
+	bin/pillion serve
+
+test: browser
+	go test -race ./...
+
+lint: node_modules bench/node_modules
+	go vet ./...
+	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./...
+	golangci-lint run
+	npx eslint --max-warnings 0
+	npx tsc
+	npx tsc --project bench
+
+gauntlet: browser bench/node_modules
+	cd bench && node gauntlet.mjs --driver pillion
+	cd bench && node gauntlet.mjs --driver pillion --cases gauntlet/more
+
+differential: browser bench/node_modules
+	cd bench && node --test differential/judge.test.mjs
+	cd bench && node differential.mjs
+
+bench: browser bench/node_modules
+	cd bench && node speed.mjs --drivers pillion,playwright-mcp,chrome-devtools-mcp,agent-browser --json > results.json
+	cd bench && node targets.mjs < results.json
+
+node_modules bench/node_modules: %node_modules: %package-lock.json
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
