@@ -35,11 +35,11 @@ type Server struct {
 
 // Connect returns the folder's server. It starts one with the given settings if
 // there is none, or if a background server is of another build.
-func (f Folder) Connect(ctx context.Context, build string, browser config.Browser) (Server, error) {
+func (f Folder) Connect(ctx context.Context, build string, c config.Config) (Server, error) {
 	server := Server{Client: rest.NewLocalClient(f.dial)}
 	var unanswered error
 	found := func() bool {
-		server.Status, unanswered = f.ask(ctx, http.MethodGet, statusPath)
+		server.Status, unanswered = f.Status(ctx)
 		return unanswered == nil && (server.Status.Build == build || !server.Status.Background)
 	}
 	if found() {
@@ -55,8 +55,8 @@ func (f Folder) Connect(ctx context.Context, build string, browser config.Browse
 		if err := f.awaitExitLocked(ctx); err != nil {
 			return err
 		}
-		server.Status, server.Started = Status{Build: build, Background: true, Browser: browser}, true
-		return f.startLocked(ctx, browser)
+		server.Status, server.Started = Status{Build: build, Background: true, Browser: c.Browser}, true
+		return f.startLocked(ctx, c)
 	})
 	if ctx.Err() != nil {
 		return Server{}, ctx.Err()
@@ -65,6 +65,11 @@ func (f Folder) Connect(ctx context.Context, build string, browser config.Browse
 		return Server{}, op.Errorf(op.BrowserUnavailable, "start the background server: %v", err)
 	}
 	return server, nil
+}
+
+// Status asks the folder's server about itself. It fails if there is none.
+func (f Folder) Status(ctx context.Context) (Status, error) {
+	return f.ask(ctx, http.MethodGet, statusPath)
 }
 
 // Stop stops the folder's server and waits until its browser is closed. It
@@ -95,12 +100,12 @@ func (f Folder) ask(ctx context.Context, method, path string) (status Status, er
 	return status, err
 }
 
-func (f Folder) startLocked(ctx context.Context, browser config.Browser) error {
+func (f Folder) startLocked(ctx context.Context, c config.Config) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	settings, err := json.Marshal(order{Home: string(f), Browser: browser})
+	settings, err := json.Marshal(order{Home: string(f), EnvFile: c.EnvFile, Browser: c.Browser})
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,7 @@ func Build(version string) (string, error) {
 // An order is what a command hands to the server that it starts.
 type order struct {
 	Home    string
+	EnvFile string // already read, but to be kept from operations
 	Browser config.Browser
 }
 
@@ -71,7 +72,7 @@ func Accept(in io.Reader, out io.Writer) (config.Config, *Socket, error) {
 		socket.Close()
 		return config.Config{}, nil, fmt.Errorf("answer the command: %w", err)
 	}
-	return config.Config{Home: o.Home, Browser: o.Browser}, socket, nil
+	return config.Config{Home: o.Home, EnvFile: o.EnvFile, Browser: o.Browser}, socket, nil
 }
 
 // A Control is a server's handler on its socket.

@@ -114,7 +114,7 @@ func (p *Program) dispatch(ctx context.Context, c config.Config, call *call) (op
 		return op.Result{}, fmt.Errorf("find the working folder: %w", err)
 	}
 	folder := background.Folder(c.Home)
-	local, err := folder.Connect(ctx, build, c.Browser)
+	local, err := folder.Connect(ctx, build, c)
 	if err != nil {
 		return op.Result{}, op.AsError(err)
 	}

@@ -61,14 +61,11 @@ func flagLines(cmd *cobra.Command, settings []*config.Setting) (lines []string) 
 
 func settingLines(settings []*config.Setting) (lines []string) {
 	for _, s := range settings {
-		var flag, meaning = "", s.Meaning
-		if s.Flag != "" {
-			flag = "--" + s.Flag + " " + s.Value
-		}
+		meaning := s.Meaning
 		if s.Default != "" {
 			meaning += " Default: " + s.Default + "."
 		}
-		lines = append(lines, flag+"\t"+s.Env+"\t"+meaning)
+		lines = append(lines, s.Usage()+"\t"+s.Env+"\t"+meaning)
 	}
 	return lines
 }

@@ -142,6 +142,15 @@ func (c Config) BrowserFlags() []string {
 	return c.browserFlags
 }
 
+// PrivatePaths returns what no operation may read or write, even under --files.
+func (c Config) PrivatePaths() []string {
+	paths := []string{c.Home, c.Browser.ProfilesDir}
+	if c.EnvFile != "" {
+		paths = append(paths, c.EnvFile)
+	}
+	return paths
+}
+
 // Name returns what the setting is called, such as "--port (PORT)".
 func (s *Setting) Name() string {
 	switch {
@@ -151,4 +160,12 @@ func (s *Setting) Name() string {
 		return s.Env
 	}
 	return "--" + s.Flag + " (" + s.Env + ")"
+}
+
+// Usage returns the setting's flag as it is typed, such as "--port N". It is empty if there is none.
+func (s *Setting) Usage() string {
+	if s.Flag == "" {
+		return ""
+	}
+	return strings.TrimSpace("--" + s.Flag + " " + s.Value)
 }
