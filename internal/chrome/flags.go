@@ -11,6 +11,7 @@ var commonFlags = []string{
 	"--no-startup-window",
 
 	// Nothing asks a question that only a person could answer.
+	"--enable-automation", // no offers to save a password, no reloading of error pages
 	"--no-first-run",
 	"--no-default-browser-check",
 	"--disable-search-engine-choice-screen",
@@ -40,6 +41,8 @@ var commonFlags = []string{
 	"--allow-pre-commit-input",
 	// A page that is restored from this cache fires no load events.
 	"--disable-back-forward-cache",
+	// A container's /dev/shm holds 64 MB, and a tab that fills it crashes.
+	"--disable-dev-shm-usage",
 }
 
 var headlessFlags = []string{
