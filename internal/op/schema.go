@@ -64,6 +64,10 @@ func validate(s *jsonschema.Schema, value any, path string) error {
 		if len(s.Enum) > 0 && !slices.Contains(s.Enum, any(value)) {
 			return fmt.Errorf("%s must be one of %v", path, s.Enum)
 		}
+	case float64:
+		if s.Type == "integer" && math.Abs(value) > 1<<53 { // beyond that, JSON's numbers are not exact
+			return fmt.Errorf("%s is out of range", path)
+		}
 	case []any:
 		for i, item := range value {
 			if err := validate(s.Items, item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
