@@ -1,0 +1,120 @@
+// Package internal holds the test of the direction of imports.
+package internal
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+// layers lists every package, from the top down. A package may import only
+// those in the layers below its own.
+var layers = [][]string{
+	{"cmd/pillion"},
+	{"internal/cli"},
+	{"internal/background"},
+	{"internal/server"},
+	{"internal/door/mcp", "internal/door/rest"},
+	{"internal/tools"},
+	{"internal/session"},
+	{"internal/page"},
+	{"internal/chrome", "internal/guard"},
+	{"internal/cdp", "internal/config", "internal/op"},
+}
+
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, pkg) })
+}
+
+// A helper, such as doortest, stands outside the layers, as tests do.
+func isHelper(pkg string) bool { return strings.HasSuffix(pkg, "test") }
+
+// violations reads the files of every platform, which the go command would not.
+func violations(t *testing.T, module fs.FS) []string {
+	var found []string
+	visit := func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.Name() == "testdata" {
+			return fs.SkipDir
+		}
+		pkg := path.Dir(file)
+		if path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") || isHelper(pkg) {
+			return nil
+		}
+		if layerOf(pkg) < 0 {
+			found = append(found, file+" is in no layer")
+			return nil
+		}
+		for _, imported := range ourImports(t, module, file) {
+			if isHelper(imported) {
+				found = append(found, fmt.Sprintf("%s imports %s, which is for tests", file, imported))
+			} else if layerOf(imported) <= layerOf(pkg) {
+				found = append(found, fmt.Sprintf("%s imports %s, which is not below it", file, imported))
+			}
+		}
+		return nil
+	}
+	for _, root := range []string{"cmd", "internal"} {
+		if err := fs.WalkDir(module, root, visit); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return found
+}
+
+func ourImports(t *testing.T, module fs.FS, file string) []string {
+	source, err := fs.ReadFile(module, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	parsed, err := parser.ParseFile(token.NewFileSet(), file, source, parser.ImportsOnly)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var ours []string
+	for _, spec := range parsed.Imports {
+		if pkg, ok := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "pillion/"); ok {
+			ours = append(ours, pkg)
+		}
+	}
+	return ours
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, violation := range violations(t, os.DirFS("..")) {
+		t.Error(violation)
+	}
+}
+
+func TestViolationsAreFound(t *testing.T) {
+	importing := func(pkg string) *fstest.MapFile {
+		return &fstest.MapFile{Data: fmt.Appendf(nil, "package p; import %q", "pillion/internal/"+pkg)}
+	}
+	got := violations(t, fstest.MapFS{
+		"cmd/pillion/main.go":           importing("cli"),
+		"internal/cdp/beside.go":        importing("op"),
+		"internal/novel/a.go":           importing("op"),
+		"internal/page/a_test.go":       importing("page/pagetest"),
+		"internal/page/helper.go":       importing("page/pagetest"),
+		"internal/page/pagetest/a.go":   importing("session"),
+		"internal/page/upto_windows.go": importing("session"),
+	})
+	want := []string{
+		"internal/cdp/beside.go imports internal/op, which is not below it",
+		"internal/novel/a.go is in no layer",
+		"internal/page/helper.go imports internal/page/pagetest, which is for tests",
+		"internal/page/upto_windows.go imports internal/session, which is not below it",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}
