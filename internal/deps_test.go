@@ -22,11 +22,11 @@ var layers = [][]string{
 	{"internal/background"},
 	{"internal/server"},
 	{"internal/door/mcp", "internal/door/rest"},
-	{"internal/tools"},
+	{"internal/tools/browser"},
 	{"internal/session"},
 	{"internal/page"},
 	{"internal/chrome", "internal/guard"},
-	{"internal/cdp", "internal/config", "internal/op"},
+	{"internal/cdp", "internal/config", "internal/op", "internal/outline"},
 }
 
 func layerOf(pkg string) int {
