@@ -108,6 +108,17 @@ func AsError(err error) *Error {
 	return Errorf(Internal, "%v", err)
 }
 
+// After tells err as something that followed what was done, so that the caller
+// does not take it for an action that never happened. did may be empty.
+func After(did string, err error) error {
+	if did == "" || err == nil {
+		return err
+	}
+	known := *AsError(err)
+	known.Message = did + ", but " + known.Message
+	return &known
+}
+
 // HasCode reports whether err's chain holds an Error with the code.
 func HasCode(err error, code Code) bool {
 	known, ok := errors.AsType[*Error](err)

@@ -1,0 +1,216 @@
+package outline
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// A run of gone lines longer than mostGone is told by its first few.
+const (
+	mostGone = 8
+	goneKept = 2
+)
+
+// A Change is a line with its mark: '+' new, '-' gone, '~' changed or ' ' for context.
+type Change struct {
+	Mark byte
+	Line
+}
+
+// content is what a reader sees of a line.
+type content struct {
+	depth, ref         int
+	role, name, states string
+}
+
+func (l Line) content() content { return content{l.Depth, l.Ref, l.Role, l.Name, l.States} }
+
+// Diff returns every line of both snapshots in order, marked. Lines are matched by
+// what they say, so a part that was rebuilt to look the same has not changed.
+func Diff(before, after []Line) []Change {
+	changes := make([]Change, 0, len(after))
+	var align func(a, b []Line, depth int)
+	align = func(a, b []Line, depth int) {
+		for len(a) > 0 && len(b) > 0 && a[0].content() == b[0].content() {
+			changes = append(changes, Change{' ', b[0]})
+			a, b = a[1:], b[1:]
+		}
+		same := 0
+		for same < len(a) && same < len(b) && a[len(a)-1-same].content() == b[len(b)-1-same].content() {
+			same++
+		}
+		tail := b[len(b)-same:]
+		a, b = a[:len(a)-same], b[:len(b)-same]
+
+		// The depth limit keeps the cost near linear whatever the page does.
+		if pairs := anchors(a, b, Line.content); len(pairs) > 0 && depth < 6 {
+			i, j := 0, 0
+			for _, p := range pairs {
+				align(a[i:p.a], b[j:p.b], depth+1)
+				changes = append(changes, Change{' ', b[p.b]})
+				i, j = p.a+1, p.b+1
+			}
+			align(a[i:], b[j:], depth+1)
+		} else {
+			changes = appendReplaced(changes, a, b)
+		}
+		for _, l := range tail {
+			changes = append(changes, Change{' ', l})
+		}
+	}
+	align(before, after, 0)
+	return changes
+}
+
+// appendReplaced marks lines that have no content in common. Those that still stand for the same thing have changed.
+func appendReplaced(changes []Change, a, b []Line) []Change {
+	type identity struct {
+		key        string
+		ref, depth int
+	}
+	mark := func(m byte, lines []Line) {
+		for _, l := range lines {
+			changes = append(changes, Change{m, l})
+		}
+	}
+	i, j := 0, 0
+	for _, p := range anchors(a, b, func(l Line) identity { return identity{l.Key, l.Ref, l.Depth} }) {
+		mark('-', a[i:p.a])
+		mark('+', b[j:p.b])
+		if a[p.a].content() == b[p.b].content() {
+			mark(' ', b[p.b:p.b+1])
+		} else {
+			mark('~', b[p.b:p.b+1])
+		}
+		i, j = p.a+1, p.b+1
+	}
+	mark('-', a[i:])
+	mark('+', b[j:])
+	return changes
+}
+
+type pair struct{ a, b int }
+
+// anchors returns the longest chain, in the order of both sides, of lines whose key occurs once on each.
+func anchors[K comparable](a, b []Line, key func(Line) K) []pair {
+	if len(a) == 0 || len(b) == 0 {
+		return nil
+	}
+	type tally struct{ inA, inB, at int }
+	seen := make(map[K]tally, len(a))
+	for i, l := range a {
+		seen[key(l)] = tally{inA: seen[key(l)].inA + 1, at: i}
+	}
+	for _, l := range b {
+		if t, ok := seen[key(l)]; ok {
+			t.inB++
+			seen[key(l)] = t
+		}
+	}
+	var pairs []pair
+	var previous, ends []int // ends[n] is the pair that ends the best chain of n+1
+	for j, l := range b {
+		t := seen[key(l)]
+		if t.inA != 1 || t.inB != 1 {
+			continue
+		}
+		n := sort.Search(len(ends), func(n int) bool { return pairs[ends[n]].a > t.at })
+		link := -1
+		if n > 0 {
+			link = ends[n-1]
+		}
+		if n == len(ends) {
+			ends = append(ends, 0)
+		}
+		ends[n] = len(pairs)
+		pairs, previous = append(pairs, pair{t.at, j}), append(previous, link)
+	}
+	if len(ends) == 0 {
+		return nil
+	}
+	var chain []pair
+	for p := ends[len(ends)-1]; p >= 0; p = previous[p] {
+		chain = append(chain, pairs[p])
+	}
+	slices.Reverse(chain)
+	return chain
+}
+
+// RenderDiff writes the changes with the context that they need. It returns ""
+// if there are none, and false if they do not fit the budget.
+func RenderDiff(changes []Change, budget int) (string, bool) {
+	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Mark != ' ' }) {
+		return "", true
+	}
+	lines := make([]Line, len(changes))
+	for i, c := range changes {
+		lines[i] = c.Line
+	}
+	shown := withContext(changes, lines)
+	var marks []byte
+	picked := Pick(lines, func(i int) bool {
+		if shown[i] {
+			marks = append(marks, changes[i].Mark)
+		}
+		return shown[i]
+	})
+
+	var b strings.Builder
+	left := budget
+	for i := 0; i < len(picked); {
+		end := i + 1
+		for marks[i] == '-' && end < len(picked) && marks[end] == '-' {
+			end++
+		}
+		run := picked[i:end]
+		if len(run) > mostGone {
+			run = append(run[:goneKept:goneKept], Line{States: fmt.Sprintf("… %d more lines", len(run)-goneKept)})
+		}
+		for _, l := range run {
+			if marks[i] != '+' && marks[i] != '~' {
+				l = clip(l, 120) // the reader has seen it
+			}
+			if left -= l.tokens(); left < 0 {
+				return "", false
+			}
+			b.WriteByte(marks[i])
+			l.write(&b, l.Depth)
+		}
+		i = end
+	}
+	return strings.TrimSuffix(b.String(), "\n"), true
+}
+
+// withContext picks the changed lines and, for a change inside an item, the item and its first line.
+func withContext(changes []Change, lines []Line) []bool {
+	shown := make([]bool, len(changes))
+	parent := parents(lines)
+	for i, c := range changes {
+		if c.Mark == ' ' {
+			continue
+		}
+		shown[i] = true
+		// A changed control is known by its ref.
+		if p := parent[i]; p >= 0 && changes[p].Mark == ' ' && (c.Mark == '+' || c.Mark == '~' && c.Ref == 0) {
+			shown[p] = true
+			if isItem(lines[p].Role) {
+				shown[label(lines, p)] = true
+			}
+		}
+	}
+	return shown
+}
+
+func isItem(role string) bool { return role == "row" || role == "listitem" || role == "article" }
+
+// label returns the position of the first line with a name in the item at p.
+func label(lines []Line, p int) int {
+	for i := p; i < min(len(lines), p+5) && (i == p || lines[i].Depth > lines[p].Depth); i++ {
+		if lines[i].Name != "" {
+			return i
+		}
+	}
+	return p
+}

@@ -1,0 +1,167 @@
+package page
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/runtime"
+
+	"pillion/internal/cdp"
+	"pillion/internal/op"
+	"pillion/internal/outline"
+)
+
+// objectGroup holds the handles that pillion takes; each look at a document releases them.
+const objectGroup = "pillion"
+
+// errGone means that a document went away during a call.
+var errGone = errors.New("the document is gone")
+
+// A document is the page script's world in one document of one frame.
+type document struct {
+	tab     *Tab
+	frame   proto.FrameID
+	session *cdp.Session
+	context runtime.ExecutionContextID
+	unique  string
+	prefix  string // makes its lines' keys unique in the tab
+
+	// The rest belongs to whoever holds the tab's turn.
+	parent     *document // nil for the main frame
+	unanswered <-chan struct{}
+	version    int
+	title      string
+	lines      []outline.Line
+	refs       []refRange
+	adopted    map[proto.BackendNodeID]bool
+}
+
+// A scriptCall is a call into the page script that has been sent.
+type scriptCall struct {
+	doc   *document
+	name  string
+	reply cdp.Reply[runtime.CallFunctionOnResult]
+}
+
+// send calls a function of the page script's api. An argument is a handle or a JSON value.
+func (d *document) send(name string, byValue bool, args ...any) scriptCall {
+	params := runtime.CallFunctionOnParams{
+		FunctionDeclaration: "(...args) => pillion()." + name + "(...args)",
+		UniqueContextID:     d.unique,
+		ReturnByValue:       &byValue,
+		AwaitPromise:        new(true),
+		ObjectGroup:         objectGroup,
+	}
+	for _, arg := range args {
+		if handle, ok := arg.(runtime.RemoteObjectID); ok {
+			params.Arguments = append(params.Arguments, &runtime.CallArgument{ObjectID: handle})
+			continue
+		}
+		value, err := json.Marshal(arg)
+		if err != nil {
+			panic(err) // only this package's own types are passed
+		}
+		params.Arguments = append(params.Arguments, &runtime.CallArgument{Value: value})
+	}
+	return scriptCall{d, name, cdp.Send(d.session, runtime.CallFunctionOn, params)}
+}
+
+func (c scriptCall) wait(ctx context.Context, limit time.Duration) (*runtime.RemoteObject, error) {
+	if err := c.doc.within(ctx, limit, c.reply.Done()); err != nil {
+		return nil, err
+	}
+	result, err := c.reply.Wait(ctx)
+	if _, refused := errors.AsType[*cdp.Error](err); refused || errors.Is(err, cdp.ErrDetached) {
+		return nil, fmt.Errorf("%w: %w", errGone, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if result.ExceptionDetails != nil {
+		return nil, fmt.Errorf("page script %s: %s", c.name, outline.Brief(describeException(result.ExceptionDetails), 300))
+	}
+	return result.Result, nil
+}
+
+// into waits for the call and decodes its value, unless result is nil.
+func (c scriptCall) into(ctx context.Context, result any) error {
+	object, err := c.wait(ctx, answerTimeout)
+	if err != nil || result == nil || len(object.Value) == 0 {
+		return err
+	}
+	return cdp.Unmarshal(object.Value, result)
+}
+
+// call runs a function of the page script and decodes its value into result, which may be nil.
+func (d *document) call(ctx context.Context, result any, name string, args ...any) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return d.send(name, true, args...).into(ctx, result)
+}
+
+// handle runs a function that returns a node. The handle is empty for null.
+func (d *document) handle(ctx context.Context, limit time.Duration, name string, args ...any) (runtime.RemoteObjectID, error) {
+	object, err := d.send(name, false, args...).wait(ctx, limit)
+	if err != nil {
+		return "", err
+	}
+	return object.ObjectID, nil
+}
+
+// within waits for an answer from the document's process, and remembers if none came.
+func (d *document) within(ctx context.Context, limit time.Duration, answered <-chan struct{}) error {
+	if d.stuck() {
+		limit = min(limit, recheckTimeout)
+	}
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-answered:
+		d.unanswered = nil
+		return nil
+	case <-timer.C:
+		d.unanswered = answered
+		return d.tab.silence()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// stuck reports whether a command that timed out is still unanswered.
+func (d *document) stuck() bool {
+	select {
+	case <-d.unanswered:
+		return false
+	default:
+		return d.unanswered != nil
+	}
+}
+
+// silence explains why the page does not answer. Chromium holds commands back while a navigation is under way.
+func (t *Tab) silence() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.load.loader != "" {
+		return op.Errorf(op.Timeout, "the tab is still waiting for %s", outline.URL(t.load.url)).
+			WithHint("try again, or use browser_navigate to go elsewhere")
+	}
+	return errStuck
+}
+
+// main returns the main frame's document, waiting out the moment between two.
+func (t *Tab) main(ctx context.Context) (*document, error) {
+	var d *document
+	found, err := t.await(ctx, answerTimeout, func() bool {
+		d = t.documentLocked(t.mainID())
+		return d != nil && t.load.loader == ""
+	})
+	if err == nil && !found {
+		err = t.silence()
+	}
+	return d, err
+}

@@ -1,0 +1,229 @@
+package page
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/runtime"
+
+	"pillion/internal/cdp"
+	"pillion/internal/op"
+	"pillion/internal/outline"
+)
+
+// maxFrameDepth bounds a page that nests frames without end.
+const maxFrameDepth = 12
+
+// A view is the whole tab at one moment, with each frame's lines under its iframe.
+type view struct {
+	main    *document
+	lines   []outline.Line
+	origins []origin // one for each line
+}
+
+// An origin is where a line came from. It is zero for a line that pillion wrote.
+type origin struct {
+	doc   *document
+	index int
+}
+
+// observe reads the tab. Unless afresh is set, it walks only what has changed.
+func (t *Tab) observe(ctx context.Context, afresh bool) (*view, error) {
+	for tries := 1; ; tries++ {
+		d, err := t.main(ctx)
+		if err != nil {
+			return nil, err
+		}
+		v, err := d.observe(ctx, afresh, 0)
+		if errors.Is(err, errGone) && tries < 8 {
+			if _, err = t.await(ctx, recheckTimeout, func() bool { return t.documentLocked(d.frame) != d }); err == nil {
+				err = t.awaitLoad(ctx)
+			}
+			if err == nil {
+				continue
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		t.mu.Lock()
+		t.title = d.title
+		header := outline.Line{Key: "page", Role: "page", Name: outline.Brief(d.title, 200), States: outline.URL(t.url)}
+		t.mu.Unlock()
+		return &view{d, slices.Insert(v.lines, 0, header), slices.Insert(v.origins, 0, origin{})}, nil
+	}
+}
+
+// observe reads a document and then, side by side, the frames that it shows.
+func (d *document) observe(ctx context.Context, afresh bool, depth int) (*view, error) {
+	defer cdp.Send(d.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: objectGroup})
+	if err := d.refresh(ctx, afresh); err != nil {
+		return nil, err
+	}
+
+	type nested struct {
+		view *view
+		err  error
+	}
+	frames := map[int]*nested{}
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for i, l := range d.lines {
+		if l.Role != "iframe" {
+			continue
+		}
+		n := &nested{err: errGone}
+		frames[i] = n
+		child := d.tab.documentOf(proto.FrameID(l.States))
+		if child == nil {
+			id, err := d.adoptFrame(ctx, i)
+			if err != nil {
+				return nil, err
+			}
+			child = d.tab.documentOf(id)
+		}
+		if child != nil && child != d && depth < maxFrameDepth {
+			child.parent = d
+			wg.Go(func() { n.view, n.err = child.observe(ctx, afresh, depth+1) })
+		}
+	}
+	wg.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+
+	v := &view{lines: make([]outline.Line, 0, len(d.lines)+1), origins: make([]origin, 0, len(d.lines)+1)}
+	for i, l := range d.lines {
+		v.origins = append(v.origins, origin{d, i})
+		if l.Role != "iframe" {
+			v.lines = append(v.lines, l)
+			continue
+		}
+		n := frames[i]
+		switch {
+		case n.err == nil:
+			l.States = ""
+		case op.HasCode(n.err, op.Timeout):
+			l.States = "unresponsive"
+		default:
+			l.States = "unavailable"
+		}
+		v.lines = append(v.lines, l)
+		if n.err == nil {
+			for _, inner := range n.view.lines {
+				inner.Depth += l.Depth + 1
+				v.lines = append(v.lines, inner)
+			}
+			v.origins = append(v.origins, n.view.origins...)
+		}
+	}
+	return v, nil
+}
+
+// refresh brings d.lines up to date.
+func (d *document) refresh(ctx context.Context, afresh bool) error {
+	limit := answerTimeout
+	if d.parent != nil {
+		// A stuck frame costs one short wait, and none while it stays stuck.
+		if d.stuck() {
+			return errStuck
+		}
+		limit = recheckTimeout
+	}
+	scope, err := d.handle(ctx, limit, "mark", afresh)
+	if err != nil {
+		return err
+	}
+	if scope != "" {
+		if err := d.discover(ctx, scope); err != nil {
+			return err
+		}
+	}
+	var delta struct {
+		Version int    `json:"version"`
+		Issued  int    `json:"issued"`
+		Title   string `json:"title"`
+		Rows    string `json:"rows"`
+	}
+	if err := d.call(ctx, &delta, "observe", d.version); err != nil {
+		return err
+	}
+	d.number(delta.Issued)
+	lines, err := d.decode(delta.Rows)
+	if err != nil {
+		return err
+	}
+	d.version, d.title, d.lines = delta.Version, delta.Title, lines
+	return nil
+}
+
+// decode reads the rows that the page script's observe writes.
+func (d *document) decode(rows string) ([]outline.Line, error) {
+	lines := make([]outline.Line, 0, max(len(d.lines), strings.Count(rows, "\n")+1))
+	for row := range strings.Lines(rows) {
+		var fields [6]string
+		rest := strings.TrimSuffix(row, "\n")
+		for i := range fields {
+			fields[i], rest, _ = strings.Cut(rest, "\t")
+		}
+		if fields[0] == "=" {
+			start, _ := strconv.Atoi(fields[1])
+			count, _ := strconv.Atoi(fields[2])
+			if start < 0 || count < 1 || count > len(d.lines)-start {
+				return nil, fmt.Errorf("the page script repeats %d lines from line %d of %d", count, start, len(d.lines))
+			}
+			lines = append(lines, d.lines[start:start+count]...)
+			continue
+		}
+		depth, err := strconv.Atoi(fields[1])
+		local, refErr := strconv.Atoi(fields[4])
+		if err = errors.Join(err, refErr); err != nil {
+			return nil, fmt.Errorf("read a row of the page script: %w", err)
+		}
+		lines = append(lines, outline.Line{
+			Key: d.prefix + fields[0], Depth: depth, Role: fields[2], Name: fields[3], Ref: d.ref(local), States: fields[5],
+		})
+	}
+	return lines, nil
+}
+
+// locate marks the lines that are in the viewport. A frame's lines count only if the frame does.
+func (v *view) locate(ctx context.Context) error {
+	inView := map[*document]map[int]bool{}
+	for i, o := range v.origins {
+		if o.doc == nil {
+			continue
+		}
+		if inView[o.doc] == nil {
+			inView[o.doc] = map[int]bool{}
+			var indexes []int
+			if o.doc == v.main || v.lines[i-1].InView {
+				if err := o.doc.call(ctx, &indexes, "inView"); err != nil && !errors.Is(err, errGone) {
+					return err
+				}
+			}
+			for _, index := range indexes {
+				inView[o.doc][index] = true
+			}
+		}
+		v.lines[i].InView = inView[o.doc][o.index]
+	}
+	return nil
+}
+
+// documents returns the documents that have lines in the view, the main one first.
+func (v *view) documents() []*document {
+	docs := []*document{v.main}
+	for i, o := range v.origins {
+		if i > 0 && o.doc != v.origins[i-1].doc && !slices.Contains(docs, o.doc) {
+			docs = append(docs, o.doc)
+		}
+	}
+	return docs
+}

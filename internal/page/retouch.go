@@ -1,0 +1,66 @@
+package page
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/jpeg"
+	"image/png"
+	"strconv"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/inconsolata"
+	"golang.org/x/image/math/fixed"
+
+	"pillion/internal/op"
+)
+
+// Neighbouring labels differ in colour, so that each can be matched with its box.
+var labelColors = []color.RGBA{{200, 0, 60, 255}, {0, 90, 200, 255}, {0, 120, 50, 255}, {130, 40, 180, 255}, {170, 80, 0, 255}}
+
+// retouch draws labels on a PNG, which leaves the page untouched, and encodes it within maxImageBytes.
+func retouch(data []byte, labels []box, asJPEG bool) (*op.Image, error) {
+	decoded, err := png.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("decode the screenshot: %w", err)
+	}
+	canvas := image.NewRGBA(decoded.Bounds())
+	draw.Draw(canvas, canvas.Rect, decoded, image.Point{}, draw.Src)
+	for i, label := range labels {
+		drawLabel(canvas, label, image.NewUniform(labelColors[i%len(labelColors)]))
+	}
+
+	var out bytes.Buffer
+	if !asJPEG {
+		if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, canvas); err != nil || out.Len() <= maxImageBytes {
+			return &op.Image{MIMEType: "image/png", Data: out.Bytes()}, err
+		}
+	}
+	for quality := 80; ; quality /= 2 {
+		out.Reset()
+		if err := jpeg.Encode(&out, canvas, &jpeg.Options{Quality: quality}); err != nil || out.Len() <= maxImageBytes || quality < 10 {
+			return &op.Image{MIMEType: "image/jpeg", Data: out.Bytes()}, err
+		}
+	}
+}
+
+func drawLabel(canvas *image.RGBA, b box, ink image.Image) {
+	r := image.Rect(int(b.X), int(b.Y), int(b.X+b.Width), int(b.Y+b.Height))
+	if !r.Overlaps(canvas.Rect) {
+		return
+	}
+	const height = 14
+	text, face := strconv.Itoa(b.Ref), inconsolata.Bold8x16
+	corner := image.Pt(max(r.Min.X, 0), max(r.Min.Y-height, 0))
+	for _, part := range []image.Rectangle{
+		{r.Min, image.Pt(r.Max.X, r.Min.Y+1)}, {image.Pt(r.Min.X, r.Max.Y-1), r.Max},
+		{r.Min, image.Pt(r.Min.X+1, r.Max.Y)}, {image.Pt(r.Max.X-1, r.Min.Y), r.Max},
+		{corner, corner.Add(image.Pt(len(text)*face.Advance+4, height))},
+	} {
+		draw.Draw(canvas, part, ink, image.Point{}, draw.Src)
+	}
+	pen := font.Drawer{Dst: canvas, Src: image.White, Face: face, Dot: fixed.P(corner.X+2, corner.Y+height-2)}
+	pen.DrawString(text)
+}

@@ -1,0 +1,53 @@
+package page
+
+import (
+	"embed"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// world names the isolated world that holds the page script.
+const world = "pillion"
+
+//go:embed script/*.js
+var modules embed.FS
+
+// source links the modules into one script. They share a scope, so they import
+// only by name, on one line; a name declared twice is a syntax error.
+var source = sync.OnceValue(func() string {
+	imports := regexp.MustCompile(`(?m)^import .* from '\./(.+)';\n`)
+	var b strings.Builder
+	linked := map[string]bool{}
+	var link func(name string)
+	link = func(name string) {
+		if linked[name] {
+			return
+		}
+		linked[name] = true
+		text, err := modules.ReadFile("script/" + name)
+		if err != nil {
+			panic(err)
+		}
+		code := strings.ReplaceAll(string(text), "\r\n", "\n")
+		body := 0
+		for _, at := range imports.FindAllStringSubmatchIndex(code, -1) {
+			link(code[at[2]:at[3]])
+			body = at[1]
+		}
+		b.WriteString(strings.ReplaceAll(code[body:], "\nexport ", "\n"))
+	}
+	link("main.js")
+	// Most frames are never read, so the script runs only when it is first called.
+	return "'use strict'; let loaded; var pillion = () => loaded ??= (() => {{" + b.String() + "\nreturn api; }})();"
+})
+
+// plainValue is the one function that runs in the page's own world.
+var plainValue = sync.OnceValue(func() string {
+	text, err := modules.ReadFile("script/value.js")
+	if err != nil {
+		panic(err)
+	}
+	_, function, _ := strings.Cut(string(text), "\nexport ")
+	return function
+})

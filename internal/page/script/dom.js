@@ -1,0 +1,120 @@
+// The flat tree: the DOM as it is rendered, with shadow roots and slots resolved.
+
+/** Closed roots, which only the browser can hand over. @type {WeakMap<Element, ShadowRoot>} */
+export const closedRoots = new WeakMap();
+
+/** Elements that listen for the pointer, which only the browser knows. @type {WeakSet<Element>} */
+export const listening = new WeakSet();
+
+/** The id of the frame that each iframe holds. @type {WeakMap<Element, string>} */
+export const frameIds = new WeakMap();
+
+/** @param {Element} el */
+export const shadowOf = (el) => el.shadowRoot ?? closedRoots.get(el);
+
+// A form's fields shadow its members by name, as <input name="parentNode"> does,
+// so the members that every walk depends on are read from the prototypes.
+const getter = (/** @type {object} */ prototype, /** @type {string} */ name) =>
+  /** @type {(this: Node) => any} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get);
+const parentNode = getter(Node.prototype, 'parentNode');
+const firstChild = getter(Node.prototype, 'firstChild');
+const nextSibling = getter(Node.prototype, 'nextSibling');
+
+/** @param {Node} node @returns {Element | null} */
+export function parentOf(node) {
+  const parent = parentNode.call(node);
+  if (parent instanceof ShadowRoot) return parent.host;
+  if (!(parent instanceof Element)) return null;
+  const closed = closedRoots.get(parent);
+  const slot = closed
+    ? [...closed.querySelectorAll('slot')].find((s) => s.assignedNodes().includes(node))
+    : /** @type {Element | Text} */ (node).assignedSlot;
+  return slot instanceof HTMLSlotElement ? slot : parent;
+}
+
+/** @param {Element} el @returns {Node[]} */
+export function childrenOf(el) {
+  if (el instanceof HTMLSlotElement) {
+    const assigned = el.assignedNodes();
+    if (assigned.length) return assigned;
+  }
+  if (el instanceof HTMLDetailsElement && !el.open) {
+    return [...el.children].filter((child) => child.localName === 'summary').slice(0, 1);
+  }
+  const children = [];
+  for (let child = firstChild.call(shadowOf(el) ?? el); child; child = nextSibling.call(child)) children.push(child);
+  return children;
+}
+
+/** Yields el and then its ancestors. @param {Element | null} el */
+export function* lineage(el) {
+  for (; el; el = parentOf(el)) yield el;
+}
+
+/** The nearest of el and its ancestors that passes the test.
+ * @param {Element | null} el @param {(el: Element) => unknown} test */
+export function nearest(el, test) {
+  while (el && !test(el)) el = parentOf(el);
+  return el;
+}
+
+/** @param {Element} outer @param {Element | null} inner */
+export const encloses = (outer, inner) => nearest(inner, (el) => el === outer) !== null;
+
+/** Follows a question such as "what has the focus?" down through shadow roots.
+ * @param {(root: Document | ShadowRoot) => Element | null | undefined} ask */
+export function innermost(ask) {
+  let el = ask(document) ?? null;
+  for (let root = el && shadowOf(el); root; root = el && shadowOf(el)) {
+    const inner = ask(root);
+    if (!inner || inner.getRootNode() !== root) break;
+    el = inner;
+  }
+  return el;
+}
+
+export const focused = () => innermost((root) => root.activeElement);
+
+/** @param {number} x @param {number} y */
+export function elementAt(x, y) {
+  const el = innermost((root) => root.elementFromPoint(x, y));
+  if (!el || !shadowOf(el)) return el;
+  // A hit on bare text that a host slots in is reported as the host.
+  const under = (/** @type {DOMRect} */ r) => x >= r.left && x <= r.right && y >= r.top && y <= r.bottom;
+  const text = [...el.childNodes].find((node) => node instanceof Text && contentRects(node).some(under));
+  return text ? parentOf(text) : el;
+}
+
+/** The boxes of what a node holds. @param {Node} node */
+export function contentRects(node) {
+  const range = new Range();
+  range.selectNodeContents(node);
+  return [...range.getClientRects()];
+}
+
+/** @param {Element} el @param {string} attribute a list of ids @returns {Element[]} */
+export function referenced(el, attribute) {
+  const root = /** @type {Document | ShadowRoot} */ (el.getRootNode());
+  return (el.getAttribute(attribute)?.split(/\s+/) ?? []).flatMap((id) => root.getElementById?.(id) ?? []);
+}
+
+/** @param {Element} el */
+export const isShown = (el) => el.checkVisibility({ visibilityProperty: true });
+
+/** @param {DOMRect} r */
+export const inViewport = (r) => r.bottom > 0 && r.right > 0 && r.top < innerHeight && r.left < innerWidth;
+
+/** Where scripts are off, so are timers, frame callbacks and mutation observers. */
+export const scripted = () => !matchMedia('(scripting: none)').matches;
+
+/** Resolves after the next frame, or soon if the browser is drawing none. @returns {Promise<void>} */
+export function nextFrame() {
+  if (!scripted()) return Promise.resolve();
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, 100);
+    requestAnimationFrame(() => {
+      clearTimeout(timer);
+      setTimeout(resolve);
+    });
+  });
+}

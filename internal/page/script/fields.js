@@ -1,0 +1,172 @@
+// The page's side of filling in forms. Typing itself is real input from the host.
+
+import { begin, produced, touch } from './activity.js';
+import { current, unusable } from './aim.js';
+import { childrenOf, encloses, focused, isShown } from './dom.js';
+import { elementOf } from './refs.js';
+import { isEditor, roleOf } from './roles.js';
+import { checkedOf, heldBy, isSecret, pickerTypes } from './states.js';
+import { bare, quote, shorten, squeeze } from './text.js';
+import { standsFor } from './walk.js';
+
+/** @param {Element} el */
+const takesText = (el) =>
+  el instanceof HTMLTextAreaElement || (el instanceof HTMLElement && el.isContentEditable) ||
+  (el instanceof HTMLInputElement && /^(text|search|email|url|tel|password|number)$/.test(el.type));
+
+/** The field that el is, labels or wraps. @param {Element} el */
+function fieldOf(el) {
+  if (el instanceof HTMLLabelElement && el.control) return el.control;
+  if (el.matches('input, textarea, select') || takesText(el)) return el;
+  /** @type {(at: Element) => Element[]} */
+  const within = (at) => childrenOf(at).flatMap((child) => {
+    if (!(child instanceof Element)) return [];
+    return child.matches('input, textarea, select') || isEditor(child) ? [child].filter(isShown) : within(child);
+  });
+  const inner = /^(|textbox|searchbox|combobox|spinbutton|cell|gridcell)$/.test(roleOf(el)) ? within(el) : [];
+  return inner.length === 1 ? inner[0] : el;
+}
+
+/** Says how a ref takes a value. @param {number} id */
+export function inspect(id) {
+  const target = current(id);
+  if (!target) return null;
+  const el = fieldOf(standsFor(target));
+  const role = roleOf(el);
+  let kind = 'other';
+  if (takesText(el)) kind = 'text';
+  else if (el instanceof HTMLSelectElement) kind = 'select';
+  else if (el instanceof HTMLInputElement && pickerTypes.has(el.type)) kind = 'picker';
+  else if (el instanceof HTMLInputElement && el.type === 'file') kind = 'file';
+  else if (/checkbox|radio|switch/.test(role)) kind = 'box';
+  else if (role === 'combobox' || role === 'listbox' || el.hasAttribute('aria-haspopup')) kind = 'menu';
+  else if (role === 'textbox' || role === 'searchbox') kind = 'text';
+  return {
+    kind,
+    checked: checkedOf(el) === true,
+    radio: role.endsWith('radio'),
+    open: role === 'listbox' || el.getAttribute('aria-expanded') === 'true',
+    multiple: el.hasAttribute('multiple'),
+    multiline: !(el instanceof HTMLInputElement),
+    suggests: role === 'combobox' || role === 'searchbox' || el.hasAttribute('aria-autocomplete'),
+    readOnly: el.hasAttribute('readonly') || el.getAttribute('aria-readonly') === 'true',
+    maxLength: el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement ? el.maxLength : -1,
+    followed: followers(el).length > 0,
+  };
+}
+
+/** The short boxes after el in a split code or number. @param {Element} el */
+function followers(el) {
+  if (!(el instanceof HTMLInputElement) || el.maxLength > 6) return [];
+  for (let box = el.parentElement, up = 0; box && up < 3; box = box.parentElement, up++) {
+    const all = [...box.getElementsByTagName('input')].filter(takesText);
+    const narrow = (/** @type {HTMLInputElement} */ input) => (input.maxLength > 0 && input.maxLength <= 6) || input.offsetWidth < 80;
+    if (all.length > 1) return narrow(el) ? all.slice(all.indexOf(el) + 1, all.indexOf(el) + 12).filter(narrow) : [];
+  }
+  return [];
+}
+
+/** The field of a ref that has been checked. @param {number} id */
+export function field(id) {
+  const el = elementOf(id);
+  return el && fieldOf(standsFor(el));
+}
+
+/** What has the focus for the typing under way. @type {Element | null} */
+let typingIn = null;
+
+/** Focuses a field and selects what it holds. @param {number} id */
+export function selectAll(id) {
+  const el = field(id);
+  if (!(el instanceof HTMLElement)) return { blocked: 'stale' };
+  const obstacle = unusable(el, true);
+  if (obstacle) return obstacle;
+  el.focus({ preventScroll: true });
+  // A field may pass the focus on to the one that really takes the keys.
+  const active = focused();
+  if (!active || !(encloses(el, active) || (takesText(active) && active !== typingIn) || (isEditor(active) && encloses(active, el)))) {
+    return { blocked: 'unfocusable' };
+  }
+  typingIn = el.isContentEditable && encloses(active, el) ? el : active;
+  if (typingIn instanceof HTMLInputElement || typingIn instanceof HTMLTextAreaElement) typingIn.select();
+  else getSelection()?.selectAllChildren(typingIn);
+  return { empty: !heldBy(typingIn) };
+}
+
+/** Compares what the field holds with what was typed. Only a verdict leaves the page for a secret.
+ * @param {string} text */
+export function readBack(text) {
+  const el = typingIn;
+  // A page that swaps the field out, or moves on, has taken the text.
+  if (!el?.isConnected) return { verdict: 'taken' };
+  touch(el, false);
+  const held = takesText(el) ? heldBy(el) : (el.textContent ?? '');
+  const letters = (/** @type {string} */ s) => s.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
+  const shown = isSecret(el) ? '' : quote(shorten(held, 200));
+  if (squeeze(held) === squeeze(text) || (text && held + followers(el).map(heldBy).join('') === text)) return { verdict: 'held' };
+  // Masks add punctuation, prefixes and decimals, and completion adds an ending.
+  const formatted = letters(text) ? letters(held).includes(letters(text)) : !letters(held) && !text;
+  if (formatted && !isSecret(el)) return { verdict: 'formatted', shown };
+  const word = text.match(/[\p{L}\p{N}]+/u)?.[0];
+  return { verdict: word && !isSecret(el) && !held.includes(word) && produced(word) ? 'taken' : 'refused', shown, length: held.length };
+}
+
+/** Moves the focus away, as going on to the next field would. It closes a list that lies over that field. @param {number} id */
+export function leaveOthers(id) {
+  const el = focused();
+  if (el instanceof HTMLElement && takesText(el) && el !== field(id)) el.blur();
+}
+
+/** @param {Element} el */
+function announce(el) {
+  touch(el, true);
+  el.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
+  el.dispatchEvent(new Event('change', { bubbles: true }));
+}
+
+/** @type {Record<string, string>} */
+const pickerFormats = {
+  date: 'YYYY-MM-DD', 'datetime-local': 'YYYY-MM-DDTHH:MM', month: 'YYYY-MM', week: 'YYYY-Www', time: 'HH:MM', color: '#rrggbb',
+};
+
+/** Sets a date, colour or range, whose keys depend on the locale. Returns the form that it wants if value will not do.
+ * @param {number} id @param {string} value */
+export function pick(id, value) {
+  const el = /** @type {HTMLInputElement} */ (field(id));
+  const trial = /** @type {HTMLInputElement} */ (el.cloneNode());
+  trial.value = value = value.trim();
+  const fits = el.type === 'range' ? value !== '' && Number(trial.value) === Number(value)
+    : el.type === 'color' ? trial.value === value.toLowerCase() : Boolean(trial.value) === Boolean(value);
+  if (!fits) return pickerFormats[el.type] ?? `a number from ${Number(el.min)} to ${Number(el.max || 100)} in steps of ${Number(el.step) || 1}`;
+  el.focus({ preventScroll: true });
+  el.value = value;
+  announce(el);
+  return '';
+}
+
+/** Chooses a select's options by label, else by value. Nothing changes unless all are found.
+ * @param {number} id @param {string[]} wanted */
+export function choose(id, wanted) {
+  const el = /** @type {HTMLSelectElement} */ (field(id));
+  const options = [...el.options];
+  const chosen = new Set();
+  for (const text of wanted) {
+    const found = [
+      options.filter((option) => squeeze(option.label) === squeeze(text)),
+      options.filter((option) => option.value === text),
+      options.filter((option) => bare(option.label) === bare(text)),
+    ].find((matches) => matches.length);
+    const option = found?.find((match) => !match.matches(':disabled'));
+    if (!option) {
+      const near = options.filter((other) => bare(other.label).includes(bare(text)));
+      const offered = (near.length ? near : options).slice(0, 12).map((other) => quote(shorten(other.label, 60)));
+      return { missing: text, disabled: Boolean(found), offered, total: options.length };
+    }
+    chosen.add(option);
+  }
+  begin(el);
+  el.focus({ preventScroll: true });
+  for (const option of options) option.selected = chosen.has(option);
+  announce(el);
+  return { reverted: el.isConnected && [...chosen].some((option) => option.isConnected && !option.selected) };
+}

@@ -1,0 +1,145 @@
+// What the host can call. It lives in an isolated world, out of the page's reach.
+
+import { begin, roots, settle, touch } from './activity.js';
+import { aim, current, describe, disarm, frameObstacle, pointerArrived, unusable } from './aim.js';
+import { childrenOf, closedRoots, elementAt, encloses, focused, frameIds, inViewport, isShown, listening, nearest, nextFrame } from './dom.js';
+import { choose, field, inspect, leaveOthers, pick, readBack, selectAll } from './fields.js';
+import { inView, linesIn, mark, observe, outline } from './outline.js';
+import { serialise } from './read.js';
+import { elementOf, issued, refOf } from './refs.js';
+import { isControl } from './roles.js';
+import { scroll } from './scroll.js';
+import { bare } from './text.js';
+import { refName } from './walk.js';
+
+/** Gives an element that was found by text or selector a ref to act on. @param {Element} el */
+function adoptTarget(el) {
+  refOf(el, refName(el), null);
+  return describe(el);
+}
+
+/** The innermost element of a line that holds the text. @param {number} index @param {string} text */
+function holderOf(index, text) {
+  const l = outline[index];
+  if (l.ref || l.el instanceof HTMLOptionElement) return l.el;
+  const holds = (/** @type {Node} */ node) =>
+    node instanceof Element && !isControl(node) && isShown(node) && bare(node.textContent ?? '').includes(bare(text));
+  // Cells that share a line belong to their row.
+  /** @type {Element} */
+  let el = holds(l.el) ? l.el : (nearest(l.el.parentElement, holds) ?? l.el);
+  for (let inner = childrenOf(el).find(holds); inner instanceof Element; inner = childrenOf(el).find(holds)) el = inner;
+  return el;
+}
+
+/** Calls use with a ref's element, or answers null if the ref is stale.
+ * @template T @param {number} id @param {(el: Element) => T} use */
+function withElement(id, use) {
+  const el = current(id);
+  return el && use(el);
+}
+
+/** @param {Element} el */
+function boxOf(el) {
+  const { x, y, width, height } = el.getBoundingClientRect();
+  return { x, y, width, height };
+}
+
+export const api = {
+  aim, begin, choose, current, disarm, field, frameObstacle, inView, inspect, leaveOthers, mark, nextFrame, observe, pick,
+  pointerArrived, readBack, selectAll, settle,
+
+  /** Takes in what only the browser can see. @param {...Node} nodes closed roots, and elements with listeners */
+  adopt(...nodes) {
+    for (const node of nodes) {
+      if (node instanceof ShadowRoot) closedRoots.set(node.host, node);
+      else if (node instanceof Element) listening.add(node);
+      touch(node, node instanceof ShadowRoot);
+    }
+  },
+
+  /** @param {Element} el @param {string} id */
+  adoptFrame(el, id) {
+    frameIds.set(el, id);
+    touch(el, true);
+  },
+
+  /** @param {number} index a position in the outline */
+  elementOn: (index) => outline[index].el,
+
+  /** How many closed roots are known inside el. @param {Element} el */
+  closedIn: (el) => roots().filter((root) => root instanceof ShadowRoot && root.mode === 'closed' && encloses(el, root.host)).length,
+
+  /** The select that holds a native option. @param {number} id */
+  selectOf(id) {
+    const select = current(id)?.closest('select');
+    return { found: select ? [adoptTarget(select)] : [], issued };
+  },
+
+  /** What the element of a stale ref shows now, if it is still there. @param {number} id */
+  successor(id) {
+    const el = elementOf(id);
+    return { found: el && isShown(el) ? [adoptTarget(el)] : [], issued };
+  },
+
+  /** @param {number[]} indexes positions in the outline @param {string} text */
+  targetsAt: (indexes, text) => ({ found: [...new Set(indexes.map((i) => holderOf(i, text)))].map(adoptTarget), issued }),
+
+  /** Hidden matches count only if there is no other, so that a hidden file input can be named.
+   * @param {string} selector @param {number} most */
+  targetsBy(selector, most) {
+    try {
+      document.createDocumentFragment().querySelector(selector);
+    } catch {
+      return { invalid: true };
+    }
+    const all = roots().flatMap((root) => [...root.querySelectorAll(selector)]);
+    const shown = all.filter(isShown);
+    const found = (shown.length ? shown : all).slice(0, most);
+    return { found: found.map((el) => (shown.length ? adoptTarget(el) : { ...adoptTarget(el), name: '' })), hidden: !shown.length, issued };
+  },
+
+  /** @param {number} x @param {number} y */
+  describeAt(x, y) {
+    const el = elementAt(x, y);
+    begin(el);
+    return el && x < innerWidth && y < innerHeight ? describe(nearest(el, isControl) ?? el) : null;
+  },
+
+  /** The frame that has the focus, if it is not this one. */
+  focusedFrame() {
+    const el = focused();
+    begin(el);
+    return (el && frameIds.get(el)) ?? '';
+  },
+
+  /** @param {number} id @param {boolean} mustBeEnabled */
+  obstacle(id, mustBeEnabled) {
+    const el = current(id);
+    return el ? unusable(el, mustBeEnabled) : { blocked: 'stale' };
+  },
+
+  /** @param {number} id */
+  linesIn: (id) => withElement(id, linesIn),
+
+  /** @param {number} id 0 for the whole document @param {boolean} asText */
+  serialise: (id, asText) => (id ? withElement(id, (el) => serialise(el, asText)) : serialise(document.documentElement, asText)),
+
+  /** @param {number} id 0 for no target @param {string} direction */
+  scroll: (id, direction) => (id ? withElement(id, (el) => scroll(el, direction)) : scroll(null, direction)),
+
+  /** Scrolls an element into view and returns its box. @param {number} id */
+  reveal: (id) => withElement(id, (el) => {
+    el.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+    return boxOf(el);
+  }),
+
+  /** The boxes of the lines that have refs. @param {boolean} everywhere not only those that can be seen now */
+  refBoxes: (everywhere) => outline.flatMap((l) => {
+    const r = l.ref ? l.el.getBoundingClientRect() : null;
+    const exposed = () => r && inViewport(r) && nearest(elementAt(r.x + r.width / 2, r.y + r.height / 2), (el) => el === l.el || el.localName === 'label');
+    return r?.width && (everywhere || exposed()) ? { ref: l.ref, ...boxOf(l.el) } : [];
+  }),
+
+  density: () => devicePixelRatio,
+  size: () => ({ width: innerWidth, height: innerHeight }),
+};

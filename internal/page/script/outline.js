@@ -1,0 +1,159 @@
+// Keeps the document's outline current, and tells the host how it differs from the last one.
+//
+// A change is walked together with its neighbourhood, which covers what CSS does
+// to siblings and parents; a small page is all one neighbourhood. Beyond that, a
+// sweep that costs a fraction of a walk finds what no mutation shows.
+
+import { end, roots, takeChanges, touch, watch } from './activity.js';
+import { encloses, focused, innermost, inViewport, lineage, nearest, shadowOf } from './dom.js';
+import { joinText } from './lines.js';
+import { forgetLabels } from './names.js';
+import { forgetItems, issued } from './refs.js';
+import { modal, survey } from './sight.js';
+import { restyled, restyledFromAfar } from './styles.js';
+import { quote } from './text.js';
+import { CLEAN, entries, probe, visibilityOf, walk, WHOLE, WITHIN } from './walk.js';
+
+/**
+ * @typedef {import('./lines.js').Line} Line
+ * @typedef {import('./walk.js').Entry} Entry
+ */
+
+/** The most elements in a neighbourhood. */
+const neighbourhood = 300;
+
+/** The last outline, in order. @type {Line[]} */
+export let outline = [];
+let version = 1;
+let rootSight = 0;
+/** What had the focus and the pointer at the last walk. @type {(Element | null)[]} */
+let pointedAt = [];
+/** The element around everything marked since the last walk. @type {Element | null} */
+let scope = null;
+
+/** Marks what the next walk must visit, and returns the element around it, if there is any.
+ * @param {boolean} afresh mark everything */
+export function mark(afresh) {
+  const top = document.documentElement;
+  if (!top) return null;
+  watch(document);
+  forgetLabels();
+  const now = [focused(), innermost((root) => [...root.querySelectorAll(':hover')].at(-1))];
+  for (const [i, el] of now.entries()) {
+    if (el !== pointedAt[i]) for (const changed of [el, pointedAt[i]]) if (changed) touch(changed, false);
+  }
+  pointedAt = now;
+
+  const changes = takeChanges();
+  const sheetEdited = [...(changes?.keys() ?? [])].some((node) => (node instanceof Text ? node.parentNode : node) instanceof HTMLStyleElement);
+  const modalBefore = modal?.el;
+  rootSight = survey(roots());
+  const root = entries.get(top);
+  const small = !root || root.size <= neighbourhood;
+  if (restyled(sheetEdited) || afresh || small || !changes || modal?.el !== modalBefore) {
+    markAround(top, true);
+    return (scope = top);
+  }
+  for (const [node, whole] of changes) markAround(node, whole);
+  for (const el of restyledFromAfar()) markAround(el, true);
+  sweep(root);
+  return scope;
+}
+
+/** @param {Node} node @param {boolean} whole */
+function markAround(node, whole) {
+  const parent = node instanceof ShadowRoot ? node : node.parentNode;
+  const el = node instanceof Element ? node : parent instanceof ShadowRoot ? parent.host : node.parentElement;
+  const known = el?.isConnected ? nearest(el, (at) => entries.has(at)) : null;
+  let entry = known && entries.get(known);
+  if (!known || !entry) return;
+  // A host's children are drawn wherever its slots are.
+  whole = (whole && known === node) || Boolean(shadowOf(known)) || entry.size <= neighbourhood;
+  if (whole) entry.change = WHOLE;
+  for (const at of lineage(known)) {
+    const outer = entries.get(at);
+    if (!outer) continue;
+    const near = outer.size <= neighbourhood;
+    if (near) entry = outer;
+    else if (outer.change !== CLEAN) break;
+    outer.change = near || outer.change === WHOLE ? WHOLE : WITHIN;
+  }
+  const marked = entry.el;
+  scope = scope?.isConnected ? nearest(scope, (at) => encloses(at, marked)) : marked;
+}
+
+/** @param {Entry} entry */
+function sweep(entry) {
+  if (entry.change === WHOLE) return;
+  if (visibilityOf(entry.el) !== entry.visibility || (entry.probe && probe(entry) !== entry.probed)) markAround(entry.el, true);
+  else for (const child of entry.children) sweep(child);
+}
+
+/** Takes in what the host has learnt since mark. */
+export function markAdopted() {
+  const changes = takeChanges();
+  for (const [node, whole] of changes ?? [[document.documentElement, true]]) markAround(node, whole);
+}
+
+/** Walks what is marked. The result has a row for each line: its key, depth, role, name, ref and
+ * states, with tabs between. A row "=", start, count stands for lines of the last outline.
+ * @param {number} known the version that the host holds */
+export function observe(known) {
+  const top = document.documentElement;
+  markAdopted();
+  forgetLabels();
+  forgetItems();
+  const root = top && walk(top, null, rootSight, false);
+  // Walking may have found shadow roots, and a modal in one.
+  const modalBefore = modal?.el;
+  rootSight = survey(roots());
+  if (root && modal?.el !== modalBefore) walk(top, null, rootSight, true);
+  const lines = root ? joinText(root.pieces, top, root.id) : [];
+  if (root && scope === top && root.size > neighbourhood) restyledFromAfar();
+  scope = null;
+  end();
+
+  /** @type {string[]} */
+  const rows = [];
+  let [start, count] = [0, 0];
+  const flush = () => {
+    if (count) rows.push(`=\t${start}\t${count}`);
+    count = 0;
+  };
+  outline = [];
+  const emit = (/** @type {Line} */ l, /** @type {number} */ depth) => {
+    if (l.sentIn === known && known === version && l.depth === depth) {
+      if (l.index !== start + count) flush();
+      if (!count++) start = l.index;
+    } else {
+      flush();
+      rows.push(`${l.key}\t${depth}\t${l.role}\t${l.name && quote(l.name)}\t${l.ref}\t${l.states}`);
+    }
+    l.sentIn = version + 1;
+    l.index = outline.push(l) - 1;
+    l.depth = depth;
+    for (const child of l.children) emit(child, depth + 1);
+  };
+  for (const l of lines) emit(l, 0);
+  flush();
+  return { version: ++version, issued, title: document.title, rows: rows.join('\n') };
+}
+
+/** The positions in the outline of the lines that are in the viewport. */
+export function inView() {
+  return outline.flatMap((l, i) => {
+    const r = l.el.getBoundingClientRect();
+    // A tall block is in view for long, and says nothing about which of its lines are.
+    return r.height < 2 * innerHeight && r.width > 0 && inViewport(r) ? i : [];
+  });
+}
+
+/** The positions in the outline of the lines inside el. @param {Element} el */
+export function linesIn(el) {
+  const inside = outline.flatMap((l, i) => (encloses(el, l.el) ? i : []));
+  if (inside.length) return inside;
+  // Its text has been joined into a neighbour's line.
+  const text = el.textContent?.trim() ?? '';
+  const holder = outline.findLastIndex((l) => l.name.includes(text) && encloses(l.el.parentElement ?? l.el, el));
+  return text && holder >= 0 ? [holder] : [];
+}

@@ -1,0 +1,176 @@
+// Refs. One names an element for as long as that element is what the reader saw.
+//
+// Frameworks reuse elements: a list hands a row to another item, a button turns
+// into another. So a ref remembers its element's name and the list item around
+// it, and ends when those change in a way that may mean something else.
+
+import { encloses, nearest } from './dom.js';
+import { isControl } from './roles.js';
+import { squeeze } from './text.js';
+
+/**
+ * @typedef {object} Item The repeated thing that an element belongs to.
+ * @property {Element} el
+ * @property {string} label its first text
+ * @property {string} text all of its text, if that is short
+ *
+ * @typedef {object} Ref
+ * @property {number} id
+ * @property {string} name
+ * @property {Item | null} item
+ * @property {boolean} ticks its item's numbers have been seen to change, like a price or a clock
+ */
+
+const itemSelector = 'tr, li, article, [role=row], [role=listitem], [role=article], [role=treeitem], [role=option]';
+const longestItem = 600;
+
+/** @type {WeakMap<Element, Ref>} */
+const refs = new WeakMap();
+/** @type {Map<number, WeakRef<Element>>} */
+const named = new Map();
+const collected = new FinalizationRegistry((/** @type {number} */ id) => named.delete(id));
+
+/** How many refs this document has issued. They count from 1. */
+export let issued = 0;
+
+/** @type {Map<Element, Item>} */
+const items = new Map();
+
+/** Call it whenever the DOM may have changed. */
+export const forgetItems = () => items.clear();
+
+/** Returns el's ref, which is a new one if el has come to stand for something else.
+ * @param {Element} el @param {string} name
+ * @param {Element | null} cause what was just acted on, if the answer is about to show what that changed */
+export function refOf(el, name, cause) {
+  const item = itemOf(el);
+  const old = refs.get(el);
+  if (old && (holds(old, el, name, item) || (cause && follows(old, el, item, cause)))) {
+    old.name = name;
+    old.item = item;
+    return old.id;
+  }
+  if (old) named.delete(old.id);
+  const ticks = Boolean(old?.item && item && old.item.label === item.label && wording(old.item.text) === wording(item.text));
+  refs.set(el, { id: ++issued, name, item, ticks });
+  named.set(issued, new WeakRef(el));
+  collected.register(el, issued);
+  return issued;
+}
+
+/** The ref that el has, if any. @param {Element} el */
+export const knownRef = (el) => refs.get(el)?.id ?? 0;
+
+/** The element that a ref was issued for, if it is still in the document. @param {number} id */
+export function elementOf(id) {
+  const el = named.get(id)?.deref();
+  return el?.isConnected && el.ownerDocument === document ? el : null;
+}
+
+/** Whether el is still what its ref was issued for.
+ * @param {Element} el @param {string} [name] left out, only the item around el counts */
+export function isAsSeen(el, name) {
+  forgetItems();
+  const ref = refs.get(el);
+  const item = itemOf(el);
+  if (ref && name === undefined) return !item || !ref.item || item.el === el || item.label === ref.item.label;
+  return ref !== undefined && holds(ref, el, name ?? '', item);
+}
+
+/** @param {string} text */
+const wording = (text) => text.replace(/[\d.,:+-]+/g, '#');
+
+/** @param {Ref} ref @param {Element} el @param {string} name @param {Item | null} item */
+function holds(ref, el, name, item) {
+  const was = ref.item;
+  // Outside a list, a count in a name ("Cart (3)") does not change what the control is.
+  if (!was || !item || was.el !== item.el) return name === ref.name || wording(name) === wording(ref.name);
+  if (was.label !== item.label) return false;
+  if (name !== ref.name && (item.el === el || !ref.ticks || wording(name) !== wording(ref.name))) return false;
+  return was.text === item.text || spliced(was.text, item.text) || (ref.ticks && wording(was.text) === wording(item.text));
+}
+
+/** Whether a change is the action's own doing, which its answer shows.
+ * @param {Ref} ref @param {Element} el @param {Item | null} item @param {Element} cause */
+function follows(ref, el, item, cause) {
+  if (!ref.item || !item) return true;
+  return encloses(item.el, cause) && (item.label === ref.item.label || (el === cause && encloses(el, labelHolder(item.el))));
+}
+
+/** Whether one text is the other with words put in, as when a row gains a message.
+ * @param {string} a @param {string} b */
+function spliced(a, b) {
+  const [short, long] = [a.split(' '), b.split(' ')].sort((x, y) => x.length - y.length);
+  let matched = 0;
+  for (const word of long) if (word === short[matched]) matched++;
+  return matched === short.length;
+}
+
+/** @param {Element} el @returns {Item | null} */
+function itemOf(el) {
+  const holder = el.closest(itemSelector) ?? repeatedAround(el) ?? hostItem(el);
+  if (!holder) return null;
+  let item = items.get(holder);
+  if (!item) {
+    const pieces = [];
+    let length = 0;
+    const texts = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+    while (length <= longestItem && texts.nextNode()) {
+      const piece = isTyped(texts.currentNode) ? '' : squeeze(texts.currentNode.nodeValue ?? '');
+      if (piece) pieces.push(piece);
+      length += piece.length;
+    }
+    item = { el: holder, label: pieces[0] ?? '', text: length > longestItem ? '' : pieces.join(' ') };
+    items.set(holder, item);
+  }
+  return item;
+}
+
+/** What is typed into an editor says nothing about which item holds it. @param {Node} text */
+const isTyped = (text) => text.parentElement?.isContentEditable;
+
+/** @param {Element} holder */
+function labelHolder(holder) {
+  const texts = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) if (texts.currentNode.nodeValue?.trim()) return texts.currentNode.parentElement;
+  return null;
+}
+
+/** The item around the component that el is part of. @param {Element} el */
+function hostItem(el) {
+  const root = el.getRootNode();
+  return root instanceof ShadowRoot ? (nearest(root.host, (at) => at.matches(itemSelector)) ?? repeatedAround(root.host)) : null;
+}
+
+/** Finds a list made of plain elements: an ancestor whose neighbour has a counterpart of el in the same place.
+ * @param {Element} el */
+function repeatedAround(el) {
+  const own = el.textContent?.length ?? 0;
+  /** @type {number[]} */
+  const path = [];
+  let plain = null;
+  for (let at = el; at.parentElement && at !== document.body && path.length < 6; at = at.parentElement) {
+    const twins = [at.previousElementSibling, at.nextElementSibling].filter((other) => other?.localName === at.localName);
+    if (twins.some((twin) => path.reduce((node, i) => node?.children[i] ?? null, twin)?.localName === el.localName)) {
+      // The item is the first such ancestor that says more than its controls do.
+      if (at !== el && at.childElementCount < 30 && (at.textContent?.length ?? 0) > own && saysMore(at)) return at;
+      if (at.parentElement.childElementCount > 2) plain ??= at;
+    }
+    let index = 0;
+    for (let before = at.previousElementSibling; before && index < 30; before = before.previousElementSibling) index++;
+    if (index === 30) break;
+    path.unshift(index);
+  }
+  return plain;
+}
+
+/** @param {Element} holder */
+function saysMore(holder) {
+  const texts = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    if (texts.currentNode.nodeValue?.trim() && nearest(texts.currentNode.parentElement, (el) => el === holder || isControl(el)) === holder) {
+      return true;
+    }
+  }
+  return false;
+}

@@ -1,0 +1,141 @@
+// What a person can see. Each element hands its children a set of these bits.
+
+import { elementAt, encloses, focused, inViewport, isShown, nearest, parentOf } from './dom.js';
+
+/** Transparent, or shrunk to a dot. Text is unseen, but a control may be one that a style or a hover stands in for. */
+export const FADED = 1;
+/** Inside a box of no size that clips. */
+export const CLIPPED = 2;
+/** That box also clips what is absolutely positioned. */
+const PINNED = 4;
+/** Behind a modal. */
+export const BEHIND = 8;
+/** The cursor is already a hand. */
+export const HAND = 16;
+/** Inside a control. */
+export const IN_CONTROL = 32;
+
+/** The modal that is open, if any. @type {{el: Element, native: boolean} | null} */
+export let modal = null;
+
+/** @type {Map<Element, string>} */
+const backdrops = new Map();
+/** @type {Map<Element, {x: number, y: number}>} */
+const slacks = new Map();
+
+/** Takes stock before a walk. @param {(Document | ShadowRoot)[]} roots @returns {number} the root's bits */
+export function survey(roots) {
+  backdrops.clear();
+  slacks.clear();
+  modal = findModal(roots);
+  return modal ? BEHIND : 0;
+}
+
+/** @param {(Document | ShadowRoot)[]} roots */
+function findModal(roots) {
+  const open = roots.flatMap((root) => [...root.querySelectorAll('dialog[open], [aria-modal=true]')]).filter(isShown);
+  if (!open.length) return null;
+  const native = open.filter((el) => el.matches(':modal'));
+  // Everything but the topmost dialog is inert, so that one has the focus and takes the hits.
+  const onTop = (/** @type {Element} */ el) => encloses(el, focused()) || encloses(el, elementAt(0, 0));
+  if (native.length) return { el: native.findLast(onTop) ?? native[native.length - 1], native: true };
+  // Many banners claim to be modal and block nothing.
+  const points = [[0.02, 0.5], [0.98, 0.5], [0.5, 0.02], [0.5, 0.9]];
+  const veiled = points.every(([x, y]) => {
+    const hit = elementAt(x * innerWidth, y * innerHeight);
+    return !hit || hit === document.documentElement
+      ? getComputedStyle(document.body).pointerEvents === 'none'
+      : nearest(hit, (el) => getComputedStyle(el).position === 'fixed');
+  });
+  const el = veiled && open.findLast((candidate) => candidate.getAttribute('aria-modal') === 'true' && isOnTop(candidate));
+  return el ? { el, native: false } : null;
+}
+
+/** @param {Element} el */
+function isOnTop(el) {
+  const r = el.getBoundingClientRect();
+  const x = (Math.max(r.left, 0) + Math.min(r.right, innerWidth)) / 2;
+  const y = (Math.max(r.top, 0) + Math.min(r.bottom, innerHeight)) / 2;
+  return inViewport(r) && encloses(el, elementAt(x, y));
+}
+
+/** The bits that apply to el itself. @param {Element} el @param {CSSStyleDeclaration} style @param {number} sight */
+export function sightOf(el, style, sight) {
+  if (style.opacity === '0' && !isArriving(el)) sight |= FADED;
+  const { position } = style;
+  if (position === 'static') return el === modal?.el ? sight & ~BEHIND : sight;
+  if (position === 'fixed' || (position === 'absolute' && !(sight & PINNED))) sight &= ~(CLIPPED | PINNED);
+  else if (sight & CLIPPED) sight |= PINNED;
+  // A menu that a modal opens is often put at the end of the body, above the veil.
+  const floats = position === 'fixed' || position === 'absolute';
+  if (modal && sight & BEHIND && (el === modal.el || (floats && !modal.native && !encloses(el, modal.el) && isOnTop(el)))) {
+    sight &= ~BEHIND;
+  }
+  if (floats && (/^rect\([01]px, [01]px, [01]px, [01]px/.test(style.getPropertyValue('clip')) || /^(inset\((50|100)%|circle\(0)/.test(style.clipPath))) {
+    sight |= FADED;
+  }
+  return sight;
+}
+
+/** The bits that el's clipping adds for its children. @param {Element} el @param {CSSStyleDeclaration} style */
+export function clippingOf(el, style) {
+  // The root's and the body's overflow belong to the viewport.
+  if (el === document.body || el === document.documentElement || /^(inline|contents)$/.test(style.display)) return 0;
+  const r = el.getBoundingClientRect();
+  const least = Math.min(style.overflowX === 'visible' ? 2 : r.width, style.overflowY === 'visible' ? 2 : r.height);
+  if (least > 1 || isArriving(el)) return 0;
+  if (least > 0) return FADED;
+  return style.position === 'static' && style.transform === 'none' ? CLIPPED : CLIPPED | PINNED;
+}
+
+/** An element that is being animated out of nothing is about to be seen. @param {Element} el */
+const isArriving = (el) => el.getAnimations().some((animation) => animation.playState === 'running');
+
+/** Whether the text directly in el can be read. @param {Element} el @param {CSSStyleDeclaration} style */
+export function showsText(el, style) {
+  if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -900 || style.contentVisibility === 'hidden') return false;
+  const r = el.getBoundingClientRect();
+  if (!r.width && !r.height && el instanceof HTMLElement && el.offsetWidth) return false; // scaled to nothing
+  if (r.right < 0 || r.bottom < 0) {
+    const slack = slackOf(parentOf(el));
+    if (r.right + slack.x < 0 || r.bottom + slack.y < 0) return false;
+  }
+  if (el instanceof SVGElement) return true;
+  const { color } = style;
+  if (!isClear(color) && color !== backdropOf(el)) return true;
+  // Text of no colour can still be drawn by its background, shadow or outline.
+  const painted = nearest(el, (at) => getComputedStyle(at).backgroundClip.includes('text'));
+  return Boolean(painted) || style.textShadow !== 'none' || style.webkitTextStrokeWidth !== '0px' || style.webkitTextFillColor !== color;
+}
+
+/** @param {string} color */
+const isClear = (color) => color.startsWith('rgba') && color.endsWith(', 0)');
+
+/** The plain colour behind el, or '' if a picture or another layer may be there. @param {Element | null} el @returns {string} */
+function backdropOf(el) {
+  if (!el) return getComputedStyle(document.documentElement).colorScheme === 'normal' && window === top ? 'rgb(255, 255, 255)' : '';
+  let color = backdrops.get(el);
+  if (color === undefined) {
+    const style = getComputedStyle(el);
+    color = style.backgroundColor;
+    if (style.backgroundImage !== 'none') color = '';
+    else if (isClear(color)) color = style.position === 'static' && style.display !== 'grid' ? backdropOf(parentOf(el)) : '';
+    backdrops.set(el, color);
+  }
+  return color;
+}
+
+/** How far scrolling could bring el's content back from above and from the left.
+ * @param {Element | null} el @returns {{x: number, y: number}} */
+function slackOf(el) {
+  if (!el) return { x: document.documentElement.scrollWidth - document.documentElement.clientWidth, y: scrollY };
+  let slack = slacks.get(el);
+  if (!slack) {
+    slack = slackOf(parentOf(el));
+    if (el !== document.scrollingElement && getComputedStyle(el).overflow !== 'visible') {
+      slack = { x: slack.x + el.scrollWidth - el.clientWidth, y: slack.y + el.scrollHeight - el.clientHeight };
+    }
+    slacks.set(el, slack);
+  }
+  return slack;
+}

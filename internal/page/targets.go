@@ -1,0 +1,265 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"pillion/internal/op"
+	"pillion/internal/outline"
+)
+
+const (
+	maxListed = 12 // matches of an ambiguous target
+	// staleBudget is spent on showing what took a stale ref's place.
+	staleBudget = 1200
+)
+
+// Each document counts its own refs from 1, so that frames can be read side by
+// side. A refRange maps a run of those to the session's, which never repeat.
+type refRange struct{ local, ref, count int }
+
+// number gives refs to the elements that the document has counted since the last call.
+func (d *document) number(issued int) {
+	last := refRange{local: 1}
+	if len(d.refs) > 0 {
+		last = d.refs[len(d.refs)-1]
+	}
+	next := last.local + last.count
+	count := issued + 1 - next
+	if count <= 0 {
+		return
+	}
+	first := int(d.tab.Refs.Add(int64(count))) - count + 1
+	if last.count > 0 && last.ref+last.count == first {
+		d.refs[len(d.refs)-1].count += count
+	} else {
+		d.refs = append(d.refs, refRange{next, first, count})
+	}
+}
+
+// ref returns the session's number for one of the document's, or 0.
+func (d *document) ref(local int) int {
+	i := sort.Search(len(d.refs), func(i int) bool { return d.refs[i].local+d.refs[i].count > local })
+	if i == len(d.refs) || local < 1 {
+		return 0
+	}
+	return d.refs[i].ref + local - d.refs[i].local
+}
+
+// local is the inverse of ref.
+func (d *document) local(ref int) int {
+	i := sort.Search(len(d.refs), func(i int) bool { return d.refs[i].ref+d.refs[i].count > ref })
+	if i == len(d.refs) || ref < d.refs[i].ref {
+		return 0
+	}
+	return d.refs[i].local + ref - d.refs[i].ref
+}
+
+// An element is a resolved target.
+type element struct {
+	doc   *document
+	local int
+	// line describes it as the reader saw it.
+	line outline.Line
+}
+
+func (e element) String() string {
+	l := e.line
+	l.States = ""
+	if len(l.Name) > 60 {
+		l.Name = outline.Brief(l.Text(), 60)
+	}
+	return l.String()
+}
+
+// A description is how the page script names an element.
+type description struct {
+	Role string `json:"role"`
+	Name string `json:"name"`
+	Ref  int    `json:"ref"`
+}
+
+func (d *document) element(desc description) element {
+	return element{d, desc.Ref, outline.Line{Role: desc.Role, Name: desc.Name, Ref: d.ref(desc.Ref)}}
+}
+
+// matches is the page script's answer to a search.
+type matches struct {
+	Found   []description `json:"found"`
+	Issued  int           `json:"issued"`
+	Hidden  bool          `json:"hidden"`
+	Invalid bool          `json:"invalid"`
+}
+
+func (d *document) elements(m matches) []element {
+	d.number(m.Issued)
+	found := make([]element, len(m.Found))
+	for i, desc := range m.Found {
+		found[i] = d.element(desc)
+	}
+	return found
+}
+
+// resolve finds the one element that a target names.
+func (t *Tab) resolve(ctx context.Context, target string) (element, error) {
+	target = strings.TrimSpace(target)
+	kind, value, _ := strings.Cut(target, "=")
+	if (kind == "text" || kind == "css") && strings.TrimSpace(value) != "" {
+		return t.search(ctx, kind, value)
+	}
+	ref, err := strconv.Atoi(strings.TrimPrefix(target, "@"))
+	if err != nil || ref < 1 {
+		return element{}, op.Errorf(op.InvalidArgument, "%s is not a target", outline.Brief(target, 80)).
+			WithHint("give a ref from a snapshot such as @12, or text=Save, or css=#save")
+	}
+	if _, err := t.main(ctx); err != nil {
+		return element{}, err
+	}
+	t.mu.Lock()
+	el := element{line: outline.Line{Ref: ref}}
+	for _, f := range t.frames {
+		if f.doc != nil && f.doc.local(ref) != 0 {
+			el.doc, el.local = f.doc, f.doc.local(ref)
+		}
+	}
+	t.mu.Unlock()
+	hasRef := func(l outline.Line) bool { return l.Ref == ref }
+	if el.doc == nil {
+		return el, t.stale(ctx, el)
+	}
+	if i := slices.IndexFunc(el.doc.lines, hasRef); i >= 0 {
+		el.line = el.doc.lines[i]
+	}
+	return el, nil
+}
+
+func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
+	v, err := t.observe(ctx, false)
+	if err != nil {
+		return element{}, err
+	}
+	var positions []int
+	if kind == "text" {
+		if text, err := strconv.Unquote(value); err == nil && text != "" && len(outline.Match(v.lines, value)) == 0 {
+			value = text
+		}
+		positions = outline.Match(v.lines, value)
+	}
+	var shown, hidden []element
+	for _, d := range v.documents() {
+		var m matches
+		if kind == "css" {
+			err = d.call(ctx, &m, "targetsBy", value, maxListed+1)
+		} else if indexes := v.indexesIn(d, positions); len(indexes) > 0 {
+			err = d.call(ctx, &m, "targetsAt", indexes, value)
+		}
+		switch {
+		case err != nil:
+			return element{}, err
+		case m.Invalid:
+			return element{}, op.Errorf(op.InvalidArgument, "%s is not a valid CSS selector", outline.Brief(value, 80))
+		case m.Hidden:
+			hidden = append(hidden, d.elements(m)...)
+		default:
+			shown = append(shown, d.elements(m)...)
+		}
+	}
+	if len(shown) == 0 {
+		shown = hidden
+	}
+	target := outline.Brief(kind+"="+value, 80)
+	switch len(shown) {
+	case 0:
+		return element{}, op.Errorf(op.NotFound, "nothing matches %s", target).
+			WithHint("look with browser_snapshot or browser_find, or wait for it with browser_wait_for")
+	case 1:
+		return shown[0], nil
+	}
+	return element{}, op.Errorf(op.InvalidArgument, "%s has several matches:\n%s", target, v.list(shown)).WithHint("use one of their refs")
+}
+
+// indexesIn translates positions in the view into d's own, for those that are d's.
+func (v *view) indexesIn(d *document, positions []int) []int {
+	var indexes []int
+	for _, p := range positions {
+		if v.origins[p].doc == d && len(indexes) <= maxListed {
+			indexes = append(indexes, v.origins[p].index)
+		}
+	}
+	return indexes
+}
+
+// list writes elements one to a line, each with the text before it, to tell them apart.
+func (v *view) list(found []element) string {
+	var rows []string
+	for _, el := range found[:min(len(found), maxListed)] {
+		row := el.String()
+		at := slices.IndexFunc(v.lines, func(l outline.Line) bool { return l.Ref == el.line.Ref })
+		for i := at - 1; i > 0 && i > at-4; i-- {
+			if l := v.lines[i]; l.Name != "" && l.Role != "button" {
+				row += " after " + outline.Brief(l.Text(), 60)
+				break
+			}
+		}
+		rows = append(rows, row)
+	}
+	if len(found) > maxListed {
+		rows = append(rows, "… and more")
+	}
+	return strings.Join(rows, "\n")
+}
+
+// ask calls a function of the page script on an element.
+func (t *Tab) ask(ctx context.Context, el element, result any, name string, args ...any) error {
+	err := el.doc.call(ctx, result, name, append([]any{el.local}, args...)...)
+	if errors.Is(err, errGone) {
+		return t.stale(ctx, el)
+	}
+	return err
+}
+
+// stale returns the error for a ref that has ended, with what the page shows now.
+func (t *Tab) stale(ctx context.Context, el element) error {
+	if int64(el.line.Ref) > t.Refs.Load() {
+		return op.Errorf(op.StaleRef, "no snapshot has given the ref @%d", el.line.Ref).WithHint("take a snapshot, and use a ref from it")
+	}
+	what := fmt.Sprintf("%s is not on this tab's page any more", el)
+	var m matches
+	if el.doc != nil && el.doc.call(ctx, &m, "successor", el.local) == nil && len(m.Found) > 0 {
+		what = fmt.Sprintf("%s has changed since it was read, and is now %s", el, el.doc.elements(m)[0])
+	}
+	v, err := t.observe(ctx, false)
+	if err != nil {
+		return err
+	}
+	now, err := v.around(ctx, t.told, el.line.Ref)
+	if err != nil {
+		return err
+	}
+	return op.Errorf(op.StaleRef, "%s. The page shows:\n%s", what, now).WithHint("nothing was done; use a current ref")
+}
+
+// around writes the part of the page where an earlier view had ref, or else what is in the viewport.
+func (v *view) around(ctx context.Context, earlier *view, ref int) (string, error) {
+	window := outline.Window{Budget: staleBudget}
+	if earlier != nil && earlier.main == v.main && !outline.Fits(v.lines, staleBudget) {
+		at := 0
+		for _, change := range outline.Diff(outline.Fold(earlier.lines, briefOptions), outline.Fold(v.lines, briefOptions)) {
+			if change.Ref == ref {
+				window.Offset = new(max(at-8, 0))
+				break
+			}
+			if change.Mark != '-' {
+				at++
+			}
+		}
+	}
+	text, err := v.render(ctx, window)
+	return cmp.Or(text, "nothing"), err
+}

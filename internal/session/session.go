@@ -1,0 +1,268 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/target"
+
+	"pillion/internal/cdp"
+	"pillion/internal/op"
+	"pillion/internal/page"
+)
+
+const (
+	maxNotes = 12
+	// arrivalPatience is how long an answer waits to say where a popup went, or where a download was saved.
+	arrivalPatience = 1500 * time.Millisecond
+	// closeTimeout bounds the tidying up of a session.
+	closeTimeout = 3 * time.Second
+)
+
+// A Session is one browsing identity. It is safe for concurrent use.
+type Session struct {
+	manager *Manager
+	name    string
+	profile string
+	// guest is set if it works among the user's own tabs, in an attached browser.
+	guest bool
+	refs  atomic.Int64
+	life  context.Context
+	end   context.CancelCauseFunc
+	// opening is held to start a browser or open a tab.
+	opening gate
+
+	// Guarded by manager.mu.
+	calls int
+	used  time.Time
+
+	mu        sync.Mutex
+	host      *host // nil until a tab is needed
+	context   proto.BrowserContextID
+	viewport  page.Size
+	tabs      []*tab
+	current   *tab
+	lastTab   int
+	asking    bool // a tab that appears now, with no opener, is the one that was asked for
+	notes     []string
+	popups    []*page.Tab // not reported yet
+	downloads []*download // not reported as over yet
+	saveIn    func() (string, error)
+}
+
+func newSession(m *Manager, opts Options) *Session {
+	s := &Session{manager: m, name: opts.Name, profile: opts.Profile, guest: opts.Unnamed && m.config.CDP != "", opening: newGate()}
+	s.life, s.end = context.WithCancelCause(m.life)
+	s.viewport = defaultViewport
+	return s
+}
+
+// Info describes the session.
+func (s *Session) Info() Info {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	info := Info{Session: s.name, Profile: s.profile, Tabs: []page.Info{}}
+	for _, t := range s.tabs {
+		info.Tabs = append(info.Tabs, t.info())
+	}
+	return info
+}
+
+// Resize sets the viewport of the session's tabs, and of those to come.
+func (s *Session) Resize(size page.Size) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.viewport = size
+	for _, t := range s.tabs {
+		if !t.users {
+			t.page.Resize(size)
+		}
+	}
+}
+
+// SaveDownloadsIn sets the function that names the folder for the session's downloads.
+func (s *Session) SaveDownloadsIn(folder func() (string, error)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saveIn = folder
+}
+
+// Start makes sure that the session has a live browser.
+func (s *Session) Start(ctx context.Context) error {
+	return s.open(ctx, true, func(context.Context, *host) error { return nil })
+}
+
+// open calls work, alone, with the session's browser. One that has died is replaced only if revive is set.
+func (s *Session) open(ctx context.Context, revive bool, work func(ctx context.Context, h *host) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(s.errClosed()) })()
+	if err := s.opening.enter(ctx); err != nil {
+		return err
+	}
+	defer s.opening.leave()
+	if s.life.Err() != nil {
+		return s.errClosed()
+	}
+	for tries := 0; ; tries++ {
+		h, err := s.liveHost(ctx, revive)
+		if err == nil {
+			working, stop := context.WithTimeoutCause(ctx, browserTimeout, op.Errorf(op.Timeout, "the browser did not answer within %s", browserTimeout))
+			err = work(working, h)
+			stop()
+		}
+		// A browser that was killed a moment ago still looks alive.
+		if !errors.Is(err, cdp.ErrClosed) {
+			return err
+		}
+		if !revive || tries > 0 {
+			return page.ErrBrowserCrashed
+		}
+	}
+}
+
+func (s *Session) liveHost(ctx context.Context, revive bool) (*host, error) {
+	s.mu.Lock()
+	old := s.host
+	s.mu.Unlock()
+	if old != nil && old.alive() {
+		return old, nil
+	}
+	if old != nil && !revive {
+		return nil, page.ErrBrowserCrashed
+	}
+	if old != nil {
+		s.leave(page.ErrBrowserCrashed)
+		s.mu.Lock()
+		s.noteLocked("the browser had exited; this is a new one, without the old tabs")
+		s.mu.Unlock()
+	}
+
+	var h *host
+	var err error
+	if s.profile != "" {
+		h, err = startHost(ctx, s.manager.config, s.profile)
+	} else {
+		h, err = s.manager.sharedHost(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h, s.join(h)
+}
+
+// join gives the session its place in a browser. It is not cut short, so that it leaves nothing without an owner.
+func (s *Session) join(h *host) error {
+	ctx, cancel := context.WithTimeout(context.Background(), browserTimeout)
+	defer cancel()
+	var made target.CreateBrowserContextResult
+	if s.profile == "" && !s.guest {
+		var err error
+		if made, err = cdp.Call(ctx, h.root, target.CreateBrowserContext, target.CreateBrowserContextParams{DisposeOnDetach: new(true)}); err != nil {
+			return fmt.Errorf("make a browser context: %w", err)
+		}
+	}
+	downloads := browser.SetDownloadBehaviorParams{
+		Behavior: "allowAndName", BrowserContextID: made.BrowserContextID, DownloadPath: h.TempDir(), EventsEnabled: new(true),
+	}
+	if s.guest {
+		downloads.Behavior, downloads.DownloadPath = "default", "" // the user's own go on as they did
+	}
+	cdp.Send(h.root, browser.SetDownloadBehavior, downloads)
+
+	s.mu.Lock()
+	s.host, s.context = h, made.BrowserContextID
+	s.mu.Unlock()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s.profile != "" {
+		h.whole = s
+	} else if !s.guest {
+		h.contexts[made.BrowserContextID] = s
+	}
+	return nil
+}
+
+func (s *Session) errClosed() error {
+	return op.Errorf(op.SessionLost, "the session %q has been closed", s.name)
+}
+
+func (s *Session) close() {
+	s.end(s.errClosed())
+	_ = s.opening.enter(context.Background()) // whoever is inside has just been cancelled
+	defer s.opening.leave()
+	s.leave(s.errClosed())
+}
+
+// leave gives up the session's place in its browser. The user's own tabs stay open.
+func (s *Session) leave(cause error) {
+	s.mu.Lock()
+	h, browserContext, tabs := s.host, s.context, s.tabs
+	s.host, s.tabs, s.current, s.popups, s.downloads = nil, nil, nil, nil, nil
+	s.mu.Unlock()
+	if h == nil {
+		return
+	}
+	var replies []cdp.Pending
+	for _, t := range tabs {
+		if t.page == nil {
+			continue
+		}
+		t.page.End(cause)
+		h.disown(t.target)
+		if t.users {
+			replies = append(replies, cdp.Send(h.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: t.attachment}))
+		} else if s.guest {
+			replies = append(replies, cdp.Send(h.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}))
+		}
+	}
+	if s.profile != "" {
+		h.close()
+		return
+	}
+	if browserContext != "" {
+		h.mu.Lock()
+		delete(h.contexts, browserContext)
+		h.mu.Unlock()
+		// When the manager closes, the whole browser goes next.
+		if s.manager.life.Err() == nil || h.attached {
+			replies = append(replies, cdp.Send(h.root, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: browserContext}))
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	for _, reply := range replies {
+		_ = reply.Err(ctx) // what is already gone needs no closing
+	}
+}
+
+func (s *Session) noteLocked(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); len(s.notes) < maxNotes && !slices.Contains(s.notes, note) {
+		s.notes = append(s.notes, note)
+	}
+}
+
+// Notes returns, once, what has happened in the session: tabs that came and went, and downloads.
+func (s *Session) Notes(ctx context.Context) []string {
+	s.mu.Lock()
+	notes, popups := s.notes, s.popups
+	s.notes, s.popups = nil, nil
+	s.mu.Unlock()
+	if len(popups) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, arrivalPatience)
+		defer cancel()
+		for _, popup := range popups {
+			if popup.Arrive(ctx, arrivalPatience) {
+				notes = append(notes, fmt.Sprintf("new %s; select it with browser_tabs", popup.Info()))
+			}
+		}
+	}
+	return append(notes, s.downloadNotes(ctx)...)
+}

@@ -1,0 +1,310 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	proto "github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/target"
+
+	"pillion/internal/cdp"
+	"pillion/internal/guard"
+	"pillion/internal/op"
+	"pillion/internal/page"
+)
+
+// A tab is a page of the session. Its fields are guarded by the session's mutex.
+type tab struct {
+	id     int
+	target target.ID
+	// users marks one of the user's own. It is attached only when it is asked for, and never resized or closed unasked.
+	users      bool
+	listed     page.Info // what is known of it until then
+	page       *page.Tab
+	attachment target.SessionID
+	opener     *tab
+}
+
+func (t *tab) info() page.Info {
+	if t.page == nil {
+		return t.listed
+	}
+	return t.page.Info()
+}
+
+func (s *Session) findLocked(match func(*tab) bool) *tab {
+	if i := slices.IndexFunc(s.tabs, match); i >= 0 {
+		return s.tabs[i]
+	}
+	return nil
+}
+
+func (s *Session) fullLocked() bool {
+	count := 0
+	for _, t := range s.tabs {
+		if t.page != nil {
+			count++
+		}
+	}
+	return s.manager.config.MaxTabs > 0 && count >= s.manager.config.MaxTabs
+}
+
+// adopt takes a tab that has just been attached, or returns false. It runs in an event handler.
+func (s *Session) adopt(h *host, attached *cdp.Session, info *target.Info) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.findLocked(func(t *tab) bool { return t.target == info.TargetID })
+	if t != nil && t.page != nil {
+		return false
+	}
+	if t == nil && (s.host != h || s.fullLocked()) {
+		s.noteLocked("a new tab was closed: the session has its limit of %d", s.manager.config.MaxTabs)
+		h.disown(info.TargetID)
+		cdp.Send(h.root, target.CloseTarget, target.CloseTargetParams{TargetID: info.TargetID})
+		return false
+	}
+	if t == nil {
+		s.lastTab++
+		t = &tab{id: s.lastTab, target: info.TargetID, opener: s.findLocked(func(t *tab) bool { return t.target == info.OpenerID })}
+		s.tabs = append(s.tabs, t)
+	}
+	opts := page.Options{ID: t.id, Refs: &s.refs, Guard: h.addresses}
+	if !t.users {
+		opts.Viewport = s.viewport
+	}
+	if t.opener != nil && info.CanAccessOpener {
+		opts.Opener = t.opener.page
+	}
+	if h.attached {
+		opts.Prepare = func(s *cdp.Session) { h.guard(s) }
+	}
+	t.page, t.attachment = page.New(attached, info, opts), attached.ID()
+	if asked := t.users || s.asking && t.opener == nil; !asked && len(s.popups) < maxNotes {
+		s.popups = append(s.popups, t.page)
+	}
+	return true
+}
+
+// tabGone forgets the tab of an attachment, if it is the session's. It runs in an event handler.
+func (s *Session) tabGone(h *host, attachment target.SessionID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.findLocked(func(t *tab) bool { return t.page != nil && t.attachment == attachment })
+	if t == nil {
+		return
+	}
+	h.disown(t.target)
+	wasCurrent, reported := s.current == t, !slices.Contains(s.popups, t.page)
+	s.removeLocked(t)
+	switch {
+	case wasCurrent && s.current != nil:
+		s.noteLocked("tab %d has closed; the current tab is now %d", t.id, s.current.id)
+	case reported:
+		s.noteLocked("tab %d has closed", t.id)
+	}
+}
+
+func (s *Session) removeLocked(t *tab) {
+	if t.page != nil {
+		t.page.End(page.ErrClosed)
+	}
+	s.tabs = slices.DeleteFunc(s.tabs, func(other *tab) bool { return other == t })
+	if s.current != t {
+		return
+	}
+	s.current = nil
+	// The user's own tabs are driven only when they are asked for.
+	for _, other := range s.tabs {
+		if !other.users && (s.current == nil || s.current != t.opener) {
+			s.current = other
+		}
+	}
+}
+
+// Tab returns the tab with an id, or for zero the current one, which is opened if there is none.
+// If the browser has died, revive starts another; without it, that is an error.
+func (s *Session) Tab(ctx context.Context, id int, revive bool) (*page.Tab, error) {
+	pick := func() (t *tab, found *page.Tab) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if t = s.current; id != 0 {
+			t = s.findLocked(func(t *tab) bool { return t.id == id })
+		}
+		if t != nil && s.host.alive() {
+			found = t.page
+		}
+		return t, found
+	}
+	known, found := pick()
+	if found != nil {
+		return found, nil
+	}
+	err := s.open(ctx, revive, func(ctx context.Context, h *host) (err error) {
+		var t *tab
+		switch t, found = pick(); {
+		case found != nil:
+		case t != nil:
+			err = h.claim(ctx, s, t.target)
+			if _, found = pick(); found == nil && err == nil {
+				err = page.ErrClosed
+			}
+		case id == 0 || known != nil && revive: // it went with its browser
+			found, err = s.newTab(ctx, h)
+		default:
+			err = errNoTab(id)
+		}
+		return err
+	})
+	return found, err
+}
+
+func errNoTab(id int) error {
+	return op.Errorf(op.NotFound, "the session has no tab %d", id).WithHint("browser_tabs lists its tabs")
+}
+
+// NewTab opens a blank tab and makes it the current one.
+func (s *Session) NewTab(ctx context.Context) (opened *page.Tab, err error) {
+	err = s.open(ctx, true, func(ctx context.Context, h *host) (err error) {
+		opened, err = s.newTab(ctx, h)
+		return err
+	})
+	return opened, err
+}
+
+func (s *Session) newTab(ctx context.Context, h *host) (*page.Tab, error) {
+	errFull := op.Errorf(op.LimitReached, "the session has %d tabs, which is the most allowed", s.manager.config.MaxTabs).
+		WithHint("close one with browser_tabs; the operator can raise MAX_TABS")
+	s.mu.Lock()
+	full, params := s.fullLocked(), target.CreateTargetParams{URL: "about:blank", BrowserContextID: s.context}
+	s.asking = !full
+	s.mu.Unlock()
+	if full {
+		return nil, errFull
+	}
+	// A caller that gives up must not leave a tab without an owner.
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), browserTimeout)
+	defer cancel()
+	made, err := cdp.Call(finishing, h.root, target.CreateTarget, params)
+	if err == nil && s.guest {
+		err = h.claim(finishing, s, made.TargetID)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.asking = false
+	if err != nil {
+		return nil, fmt.Errorf("open a tab: %w", err)
+	}
+	t := s.findLocked(func(t *tab) bool { return t.target == made.TargetID })
+	if t == nil {
+		return nil, errFull // a popup took the last place
+	}
+	s.current = t
+	return t.page, nil
+}
+
+// A TabInfo is an entry of the list of tabs.
+type TabInfo struct {
+	page.Info
+	Current bool `json:"current"`
+	// Users marks a tab that the user of an attached browser opened.
+	Users bool `json:"users,omitempty"`
+}
+
+// Tabs lists the session's tabs, oldest first.
+func (s *Session) Tabs(ctx context.Context) ([]TabInfo, error) {
+	infos := []TabInfo{}
+	err := s.open(ctx, false, func(ctx context.Context, h *host) error {
+		all, err := cdp.Call(ctx, h.root, target.GetTargets, target.GetTargetsParams{Filter: target.Filter{{Type: "page"}}})
+		if err == nil && s.guest {
+			err = s.listUsersTabs(ctx, h, all.TargetInfos)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, t := range s.tabs {
+			info := TabInfo{Info: t.info(), Current: t == s.current, Users: t.users}
+			if i := slices.IndexFunc(all.TargetInfos, func(other *target.Info) bool { return other.TargetID == t.target }); i >= 0 {
+				info.Title = all.TargetInfos[i].Title
+			}
+			infos = append(infos, info)
+		}
+		return err
+	})
+	return infos, err
+}
+
+// listUsersTabs gives ids to the user's own tabs, without attaching to them.
+func (s *Session) listUsersTabs(ctx context.Context, h *host, all []*target.Info) error {
+	private, err := cdp.Call(ctx, h.root, target.GetBrowserContexts, proto.Empty{})
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	users := slices.DeleteFunc(slices.Clone(all), func(info *target.Info) bool {
+		destination, err := guard.Destination(info.URL)
+		return h.owners[info.TargetID] != nil || slices.Contains(private.BrowserContextIDs, info.BrowserContextID) || err != nil || destination != info.URL
+	})
+	h.mu.Unlock()
+	users = slices.DeleteFunc(users, func(info *target.Info) bool { return h.addresses.CheckURL(info.URL) != nil })
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tabs = slices.DeleteFunc(s.tabs, func(t *tab) bool {
+		return t.page == nil && !slices.ContainsFunc(users, func(info *target.Info) bool { return info.TargetID == t.target })
+	})
+	for _, info := range users {
+		t := s.findLocked(func(t *tab) bool { return t.target == info.TargetID })
+		if t == nil {
+			s.lastTab++
+			t = &tab{id: s.lastTab, target: info.TargetID, users: true}
+			s.tabs = append(s.tabs, t)
+		}
+		t.listed = page.Info{Tab: t.id, URL: info.URL, Title: info.Title}
+	}
+	return nil
+}
+
+// Select makes a tab the current one.
+func (s *Session) Select(ctx context.Context, id int) (*page.Tab, error) {
+	found, err := s.Tab(ctx, id, false)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.findLocked(func(t *tab) bool { return t.page == found })
+	if t == nil {
+		return nil, page.ErrClosed
+	}
+	s.current = t
+	found.Show()
+	return found, nil
+}
+
+// CloseTab closes a tab, or for zero the current one, without waiting for its turn. It returns the tab's id.
+func (s *Session) CloseTab(ctx context.Context, id int) (int, error) {
+	err := s.open(ctx, false, func(ctx context.Context, h *host) error {
+		s.mu.Lock()
+		t := s.current
+		if id != 0 {
+			t = s.findLocked(func(t *tab) bool { return t.id == id })
+		}
+		if t != nil && !t.users {
+			s.removeLocked(t)
+		}
+		s.mu.Unlock()
+		switch {
+		case t == nil && id == 0:
+			return op.Errorf(op.NotFound, "the session has no tab to close")
+		case t == nil:
+			return errNoTab(id)
+		case t.users:
+			return op.Errorf(op.Forbidden, "tab %d is the user's own, and stays open", t.id)
+		}
+		id = t.id
+		defer h.disown(t.target)
+		return cdp.Send(h.root, target.CloseTarget, target.CloseTargetParams{TargetID: t.target}).Err(ctx)
+	})
+	return id, err
+}

@@ -1,0 +1,131 @@
+package browser
+
+import (
+	"context"
+	"errors"
+
+	"pillion/internal/op"
+	"pillion/internal/page"
+)
+
+// maxItems bounds the fields, options or files of one call.
+const maxItems = 200
+
+type typeInput struct {
+	Target string `json:"target"`
+	Text   string `json:"text"`
+	Submit bool   `json:"submit,omitempty" jsonschema:"then press Enter"`
+	Slowly bool   `json:"slowly,omitempty" jsonschema:"key by key"`
+	InTab
+}
+
+func (e *Env) typeText() *op.Op {
+	return define(op.Spec{
+		Name:    "browser_type",
+		Summary: "Replace a field's value. Dates are YYYY-MM-DD.",
+		Details: "The value is read back, and a field that did not take it is an error. Masked fields and split codes are typed key by key. " +
+			"The text is at most 1 MiB, or 2,000 characters key by key.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "type", Args: []op.Arg{targetArg, {Name: "TEXT", Field: "text"}}, Example: "type @3 'pay rent' --submit"}},
+	}, func(ctx context.Context, in typeInput) (op.Result, error) {
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) {
+			return tab.Type(ctx, in.Target, in.Text, page.Typing{Submit: in.Submit, Slowly: in.Slowly})
+		})
+	})
+}
+
+type fillInput struct {
+	Fields []page.Field `json:"fields"`
+	InTab
+}
+
+func (e *Env) fillForm() *op.Op {
+	pairs := func(words []string) (any, error) {
+		if len(words)%2 != 0 {
+			return nil, errors.New("give a value after each target")
+		}
+		var fields []page.Field
+		for i := 0; i < len(words); i += 2 {
+			fields = append(fields, page.Field{Target: words[i], Value: words[i+1]})
+		}
+		return fields, nil
+	}
+	return define(op.Spec{
+		Name:    "browser_fill_form",
+		Summary: `Fill several fields: text, an option's label, or "true" or "false" for a box.`,
+		Details: "Fields are filled in order. It stops at the first that fails, and says how far it came.",
+		Effect:  op.Act,
+		Commands: []op.Command{
+			{Name: "fill", Args: []op.Arg{{Name: "TARGET VALUE", Field: "fields", Rest: true, Parse: pairs}}, Example: "fill @1 Tromsø @2 Norway @3 true"},
+		},
+	}, func(ctx context.Context, in fillInput) (op.Result, error) {
+		if len(in.Fields) == 0 || len(in.Fields) > maxItems {
+			return invalid("browser_fill_form: give from 1 to %d fields", maxItems)
+		}
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) { return tab.Fill(ctx, in.Fields) })
+	})
+}
+
+type selectInput struct {
+	Target string   `json:"target"`
+	Values []string `json:"values"`
+	InTab
+}
+
+func (e *Env) selectOption() *op.Op {
+	return define(op.Spec{
+		Name:     "browser_select_option",
+		Summary:  "Choose options of a select or combobox, by label or value.",
+		Details:  "A label wins over a value. A menu that the page draws itself is opened, and its option clicked.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "select", Args: []op.Arg{targetArg, {Name: "LABEL", Field: "values", Rest: true}}, Example: "select @5 Norway"}},
+	}, func(ctx context.Context, in selectInput) (op.Result, error) {
+		if len(in.Values) > maxItems {
+			return invalid("browser_select_option: give at most %d values", maxItems)
+		}
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) { return tab.Select(ctx, in.Target, in.Values) })
+	})
+}
+
+type pressInput struct {
+	Key string `json:"key"`
+	InTab
+}
+
+func (e *Env) pressKey() *op.Op {
+	return define(op.Spec{
+		Name:     "browser_press_key",
+		Summary:  "Press a key where the focus is, such as Enter, ArrowDown or Control+A.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "press", Args: []op.Arg{{Name: "KEY", Field: "key"}}, Example: "press Escape"}},
+	}, func(ctx context.Context, in pressInput) (op.Result, error) {
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) { return tab.Press(ctx, in.Key) })
+	})
+}
+
+type uploadInput struct {
+	Target string   `json:"target" jsonschema:"the file input, or the button that opens the chooser"`
+	Paths  []string `json:"paths"`
+	InTab
+}
+
+func (e *Env) fileUpload() *op.Op {
+	return define(op.Spec{
+		Name:     "browser_file_upload",
+		Summary:  "Attach files.",
+		Details:  "The files must be under --files, which is by default the caller's working folder.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "upload", Args: []op.Arg{targetArg, {Name: "FILE", Field: "paths", Rest: true}}, Example: "upload @7 receipt.pdf"}},
+	}, func(ctx context.Context, in uploadInput) (op.Result, error) {
+		if len(in.Paths) == 0 || len(in.Paths) > maxItems {
+			return invalid("browser_file_upload: give from 1 to %d paths", maxItems)
+		}
+		for i, path := range in.Paths {
+			var err error
+			if in.Paths[i], err = e.Files.Readable(op.CallerOf(ctx).Dir, path); err != nil {
+				return op.Result{}, err
+			}
+		}
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) { return tab.Upload(ctx, in.Target, in.Paths) })
+	})
+}

@@ -1,0 +1,100 @@
+package browser
+
+import (
+	"context"
+
+	"pillion/internal/op"
+	"pillion/internal/page"
+)
+
+type clickInput struct {
+	Target      string   `json:"target,omitempty"`
+	X           *float64 `json:"x,omitempty" jsonschema:"with y, instead of target: viewport pixels"`
+	Y           *float64 `json:"y,omitempty"`
+	Button      string   `json:"button,omitempty" enum:"left,right,middle"`
+	DoubleClick bool     `json:"doubleClick,omitempty"`
+	Modifiers   []string `json:"modifiers,omitempty" jsonschema:"Alt, Control, Meta, Shift"`
+	InTab
+}
+
+func (e *Env) click() *op.Op {
+	return define(op.Spec{
+		Name:     "browser_click",
+		Summary:  "Click an element or a point.",
+		Details:  "The element is scrolled into view, and must be visible, enabled, still and on top. Otherwise nothing is clicked, and the error names the obstacle.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "click", Args: []op.Arg{optionalTargetArg}, Example: "click @12"}},
+	}, func(ctx context.Context, in clickInput) (op.Result, error) {
+		if atPoint := in.X != nil; atPoint != (in.Y != nil) || atPoint == (in.Target != "") {
+			return invalid("browser_click: give either target, or x and y")
+		}
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) {
+			how := page.Click{Button: in.Button, Double: in.DoubleClick, Modifiers: in.Modifiers}
+			if in.X != nil {
+				return tab.ClickAt(ctx, *in.X, *in.Y, how)
+			}
+			return tab.Click(ctx, in.Target, how)
+		})
+	})
+}
+
+type hoverInput struct {
+	Target string `json:"target"`
+	InTab
+}
+
+func (e *Env) hover() *op.Op {
+	return define(op.Spec{
+		Name:     "browser_hover",
+		Summary:  "Move the mouse over an element.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "hover", Args: []op.Arg{targetArg}, Example: "hover 'text=Your account'"}},
+	}, func(ctx context.Context, in hoverInput) (op.Result, error) {
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) { return tab.Hover(ctx, in.Target) })
+	})
+}
+
+type dragInput struct {
+	StartTarget string `json:"startTarget"`
+	EndTarget   string `json:"endTarget"`
+	InTab
+}
+
+func (e *Env) drag() *op.Op {
+	return define(op.Spec{
+		Name:    "browser_drag",
+		Summary: "Drag one element onto another.",
+		Effect:  op.Act,
+		Commands: []op.Command{
+			{Name: "drag", Args: []op.Arg{{Name: "FROM", Field: "startTarget"}, {Name: "TO", Field: "endTarget"}}, Example: "drag @4 @9"},
+		},
+	}, func(ctx context.Context, in dragInput) (op.Result, error) {
+		return e.act(ctx, in.InTab, func(ctx context.Context, tab *page.Tab) (string, error) {
+			return tab.Drag(ctx, in.StartTarget, in.EndTarget)
+		})
+	})
+}
+
+type scrollInput struct {
+	Direction string `json:"direction" enum:"down,up,left,right"`
+	Target    string `json:"target,omitempty" jsonschema:"a pane, or something in it"`
+	InTab
+}
+
+func (e *Env) scroll() *op.Op {
+	return define(op.Spec{
+		Name:     "browser_scroll",
+		Summary:  "Scroll by a screen, to load or see more. Actions scroll to their targets by themselves.",
+		Details:  "Without a target it moves the pane under the mouse, else the one with the focus, else the one in the middle of the viewport.",
+		Effect:   op.Act,
+		Commands: []op.Command{{Name: "scroll", Args: []op.Arg{{Name: "DIRECTION", Field: "direction"}, optionalTargetArg}, Example: "scroll down"}},
+	}, func(ctx context.Context, in scrollInput) (op.Result, error) {
+		return e.onTab(ctx, in.InTab, func(ctx context.Context, v visit) (op.Result, error) {
+			did, err := v.Scroll(ctx, in.Direction, in.Target)
+			if err != nil {
+				return op.Result{}, err
+			}
+			return v.report(ctx, did, page.Viewport)
+		})
+	})
+}
