@@ -187,7 +187,8 @@ func TestExamples(t *testing.T) {
 	for _, o := range program().Catalogue {
 		for _, short := range o.Commands {
 			shell := exec.CommandContext(u.ctx, "sh", "-c", "pillion "+short.Example)
-			shell.Dir, shell.Env = u.dir, append(u.command().Env, "PILLION_URL="+echo.URL)
+			shell.Dir, shell.Env = u.dir, u.command().Env
+			shell.Env = append(shell.Env, "PILLION_URL="+echo.URL)
 			if out, err := shell.CombinedOutput(); short.Example != "" && (err != nil || !strings.Contains(string(out), "accepted")) {
 				t.Errorf("pillion %s: %v\n%s", short.Example, err, out)
 			}

@@ -104,14 +104,14 @@ func (p *page) operation(o *op.Op) {
 	fmt.Fprintf(p, "\n### %s\n\n%s\n", o.Name, strings.TrimSpace(o.Summary+"\n\n"+o.Details))
 	p.table("Argument", "Type", "Meaning")
 	p.arguments("", o.Input)
-	var examples string
+	var examples []string
 	for _, short := range o.Commands {
 		if short.Example != "" {
-			examples += "pillion " + short.Example + "\n"
+			examples = append(examples, "pillion "+short.Example)
 		}
 	}
-	if examples != "" {
-		p.WriteString("\n```sh\n" + examples + "```\n")
+	if len(examples) > 0 {
+		fmt.Fprintf(p, "\n```sh\n%s\n```\n", strings.Join(examples, "\n"))
 	}
 }
 
