@@ -12,17 +12,13 @@ export const frameIds = new WeakMap();
 /** @param {Element} el */
 export const shadowOf = (el) => el.shadowRoot ?? closedRoots.get(el);
 
-// A form's fields shadow its members by name, as <input name="parentNode"> does,
-// so the members that every walk depends on are read from the prototypes.
-const getter = (/** @type {object} */ prototype, /** @type {string} */ name) =>
-  /** @type {(this: Node) => any} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get);
-const parentNode = getter(Node.prototype, 'parentNode');
-const firstChild = getter(Node.prototype, 'firstChild');
-const nextSibling = getter(Node.prototype, 'nextSibling');
+/** Reads a member past a form's fields, which shadow members by name as <input name="children"> does.
+ * @template {Node} N @template {keyof N} K @param {N} node @param {K} name @returns {N[K]} */
+export const member = (node, name) => (node instanceof HTMLFormElement ? Reflect.get(HTMLFormElement.prototype, name, node) : node[name]);
 
 /** @param {Node} node @returns {Element | null} */
 export function parentOf(node) {
-  const parent = parentNode.call(node);
+  const parent = member(node, 'parentNode');
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   const closed = closedRoots.get(parent);
@@ -42,7 +38,7 @@ export function childrenOf(el) {
     return [...el.children].filter((child) => child.localName === 'summary').slice(0, 1);
   }
   const children = [];
-  for (let child = firstChild.call(shadowOf(el) ?? el); child; child = nextSibling.call(child)) children.push(child);
+  for (let child = member(shadowOf(el) ?? el, 'firstChild'); child; child = member(child, 'nextSibling')) children.push(child);
   return children;
 }
 

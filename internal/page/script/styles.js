@@ -1,7 +1,7 @@
 // What the document's style sheets can do to a snapshot.
 
 /** A summary that changes when a sheet or a rule comes or goes. */
-let version = '';
+let sheetsSeen = '';
 /** Whether every sheet could be read. One from another origin cannot. */
 let legibleSheets = true;
 /** Selectors of elements that may have generated text. @type {string[]} */
@@ -38,8 +38,8 @@ export function restyled(force) {
   generators = null;
   const sheets = [...document.styleSheets, ...document.adoptedStyleSheets];
   const now = `${innerWidth} ${innerHeight} ${sheets.map((sheet) => !sheet.disabled && rulesOf(sheet).length)}`;
-  if (now === version && !force) return false;
-  version = now;
+  if (now === sheetsSeen && !force) return false;
+  sheetsSeen = now;
   legibleSheets = true;
   generating = [];
   distant = new Map();
