@@ -20,14 +20,46 @@ var pointerEvents = map[string]bool{
 	"pointerdown": true, "pointerup": true, "dragstart": true, "drop": true,
 }
 
-// discover tells the page script what only the browser can see under scope:
+// A scope is the element around what the next walk visits.
+type scope struct {
+	node proto.BackendNodeID
+	// handle belongs to the page's world: listing the listeners under a handle
+	// of an isolated world corrupts the renderer's memory.
+	handle runtime.RemoteObjectID
+}
+
+// rescope makes an element of the page script's the document's scope.
+func (d *document) rescope(ctx context.Context, element runtime.RemoteObjectID) error {
+	if d.scope.handle != "" {
+		cdp.Send(d.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: d.scope.handle})
+	}
+	var err error
+	// In no group, the listeners come without handles on their functions.
+	d.scope.node, d.scope.handle, err = d.inPageWorld(ctx, element, "")
+	return err
+}
+
+// inPageWorld returns the node behind a handle, and a handle on it in the page's own world.
+func (d *document) inPageWorld(ctx context.Context, element runtime.RemoteObjectID, group string) (proto.BackendNodeID, runtime.RemoteObjectID, error) {
+	described, err := command(ctx, d, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element})
+	if err != nil {
+		return 0, "", err
+	}
+	resolved, err := command(ctx, d, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: described.Node.BackendNodeID, ObjectGroup: group})
+	if err != nil {
+		return 0, "", err
+	}
+	return described.Node.BackendNodeID, resolved.Object.ObjectID, nil
+}
+
+// discover tells the page script what only the browser can see in the scope:
 // which elements listen for the pointer, and closed shadow roots.
-func (d *document) discover(ctx context.Context, scope runtime.RemoteObjectID) error {
+func (d *document) discover(ctx context.Context) error {
 	listeners := cdp.Send(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
-		ObjectID: scope, Depth: new(int64(-1)), Pierce: new(true),
+		ObjectID: d.scope.handle, Depth: new(int64(-1)), Pierce: new(true),
 	})
 	// The markup is by far the cheapest way to learn that there is no closed root.
-	markup := cdp.Send(d.session, dom.GetOuterHTML, dom.GetOuterHTMLParams{ObjectID: scope, IncludeShadowDOM: new(true)})
+	markup := cdp.Send(d.session, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: d.scope.node, IncludeShadowDOM: new(true)})
 	if err := d.within(ctx, answerTimeout, markup.Done()); err != nil {
 		return err
 	}
@@ -35,7 +67,7 @@ func (d *document) discover(ctx context.Context, scope runtime.RemoteObjectID) e
 	// A refusal means that the document has gone, which the next call will find.
 	var nodes []proto.BackendNodeID
 	if html, err := markup.Wait(ctx); err == nil {
-		nodes = d.closedRoots(ctx, scope, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))
+		nodes = d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))
 	}
 	found, _ := listeners.Wait(ctx)
 	for _, listener := range found.Listeners {
@@ -46,16 +78,16 @@ func (d *document) discover(ctx context.Context, scope runtime.RemoteObjectID) e
 	return d.adopt(ctx, nodes)
 }
 
-// closedRoots returns the closed roots under scope, unless the page script knows all that there are.
-func (d *document) closedRoots(ctx context.Context, scope runtime.RemoteObjectID, count int) []proto.BackendNodeID {
+// closedRoots returns the closed roots in the scope, unless the page script knows all that there are.
+func (d *document) closedRoots(ctx context.Context, count int) []proto.BackendNodeID {
 	var known int
-	if count == 0 || d.call(ctx, &known, "closedIn", scope) != nil || known >= count {
+	if count == 0 || d.call(ctx, &known, "closedInScope") != nil || known >= count {
 		return nil
 	}
 	// Chromium refuses to write a reply that nests too deeply, so a deep tree is read in slices.
 	const slice = 60
 	var roots []proto.BackendNodeID
-	queue := []dom.DescribeNodeParams{{ObjectID: scope}}
+	queue := []dom.DescribeNodeParams{{BackendNodeID: d.scope.node}}
 	var collect func(n *proto.Node, top bool)
 	collect = func(n *proto.Node, top bool) {
 		if !top && n.ChildNodeCount > 0 && len(n.Children) == 0 {
@@ -72,13 +104,11 @@ func (d *document) closedRoots(ctx context.Context, scope runtime.RemoteObjectID
 	}
 	for i := 0; i < len(queue) && i < maxAdoptions; i++ {
 		queue[i].Depth, queue[i].Pierce = new(int64(slice)), new(true)
-		reply := cdp.Send(d.session, dom.DescribeNode, queue[i])
-		if d.within(ctx, answerTimeout, reply.Done()) != nil {
+		tree, err := command(ctx, d, dom.DescribeNode, queue[i])
+		if err != nil {
 			break
 		}
-		if tree, err := reply.Wait(ctx); err == nil {
-			collect(tree.Node, true)
-		}
+		collect(tree.Node, true)
 	}
 	return roots
 }
@@ -120,13 +150,9 @@ func (d *document) adoptFrame(ctx context.Context, index int) (proto.FrameID, er
 	if err != nil {
 		return "", err
 	}
-	reply := cdp.Send(d.session, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element})
-	if err := d.within(ctx, answerTimeout, reply.Done()); err != nil {
-		return "", err
-	}
-	described, err := reply.Wait(ctx)
+	described, err := command(ctx, d, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element})
 	if err != nil {
-		return "", errGone
+		return "", err
 	}
 	d.send("adoptFrame", true, element, described.Node.FrameID)
 	return described.Node.FrameID, nil

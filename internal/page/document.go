@@ -37,6 +37,7 @@ type document struct {
 	title      string
 	lines      []outline.Line
 	refs       []refRange
+	scope      scope
 	adopted    map[proto.BackendNodeID]bool
 }
 
@@ -70,14 +71,24 @@ func (d *document) send(name string, byValue bool, args ...any) scriptCall {
 	return scriptCall{d, name, cdp.Send(d.session, runtime.CallFunctionOn, params)}
 }
 
-func (c scriptCall) wait(ctx context.Context, limit time.Duration) (*runtime.RemoteObject, error) {
-	if err := c.doc.within(ctx, limit, c.reply.Done()); err != nil {
-		return nil, err
+// command sends a command to a document's process and waits for the result.
+func command[P, R any](ctx context.Context, d *document, cmd proto.Command[P, R], params P) (R, error) {
+	return resultOf(ctx, d, cdp.Send(d.session, cmd, params), answerTimeout)
+}
+
+// resultOf waits for a reply about a document. A refusal means that the document, or the node in question, has gone.
+func resultOf[R any](ctx context.Context, d *document, reply cdp.Reply[R], limit time.Duration) (result R, err error) {
+	if err = d.within(ctx, limit, reply.Done()); err == nil {
+		result, err = reply.Wait(ctx)
 	}
-	result, err := c.reply.Wait(ctx)
 	if _, refused := errors.AsType[*cdp.Error](err); refused || errors.Is(err, cdp.ErrDetached) {
-		return nil, fmt.Errorf("%w: %w", errGone, err)
+		err = fmt.Errorf("%w: %w", errGone, err)
 	}
+	return result, err
+}
+
+func (c scriptCall) wait(ctx context.Context, limit time.Duration) (*runtime.RemoteObject, error) {
+	result, err := resultOf(ctx, c.doc, c.reply, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -75,17 +74,8 @@ func (t *Tab) elementArgument(ctx context.Context, target string) (*document, []
 	if handle == "" {
 		return nil, nil, t.stale(ctx, el)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errStuck)
-	defer cancel()
-	described, err := cdp.Call(ctx, el.doc.session, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: handle})
-	if err != nil {
-		return nil, nil, err
-	}
-	node, err := cdp.Call(ctx, el.doc.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: described.Node.BackendNodeID, ObjectGroup: objectGroup})
-	if err != nil {
-		return nil, nil, err
-	}
-	return el.doc, []*runtime.CallArgument{{ObjectID: node.Object.ObjectID}}, nil
+	_, handle, err = el.doc.inPageWorld(ctx, handle, objectGroup)
+	return el.doc, []*runtime.CallArgument{{ObjectID: handle}}, err
 }
 
 func (d *document) evaluate(ctx context.Context, pageWorld, source string, args []*runtime.CallArgument) (json.RawMessage, error) {

@@ -2,11 +2,10 @@ package page
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/chromedp/cdproto/dom"
-
-	"pillion/internal/cdp"
 )
 
 // A point is in CSS pixels, from the corner of some viewport.
@@ -57,15 +56,16 @@ func (d *document) placement(ctx context.Context) (projection, bool, error) {
 	if err := d.call(ctx, &size, "size"); err != nil {
 		return projection{}, false, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errStuck)
-	defer cancel()
-	owner, err := cdp.Call(ctx, d.parent.session, dom.GetFrameOwner, dom.GetFrameOwnerParams{FrameID: d.frame})
-	var box dom.GetBoxModelResult
-	if err == nil {
-		box, err = cdp.Call(ctx, d.parent.session, dom.GetBoxModel, dom.GetBoxModelParams{BackendNodeID: owner.BackendNodeID})
+	owner, err := command(ctx, d.parent, dom.GetFrameOwner, dom.GetFrameOwnerParams{FrameID: d.frame})
+	if err != nil {
+		return projection{}, false, err
+	}
+	box, err := command(ctx, d.parent, dom.GetBoxModel, dom.GetBoxModelParams{BackendNodeID: owner.BackendNodeID})
+	if errors.Is(err, errGone) { // it has no box
+		return projection{}, false, nil
 	}
 	if err != nil || len(box.Model.Content) != 8 {
-		return projection{}, false, context.Cause(ctx)
+		return projection{}, false, err
 	}
 	m := onto(float64(size.Width), float64(size.Height), [8]float64(box.Model.Content))
 	return m, m.apply(point{1, 1}).finite(), nil

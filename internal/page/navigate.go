@@ -1,9 +1,11 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -62,19 +64,7 @@ func (t *Tab) followLoads() {
 		})
 	})
 	cdp.On(s, page.FrameNavigated, func(e *page.EventFrameNavigated) {
-		inMain(e.Frame.ID, func() {
-			// A page that leaves at once may have started its next navigation already.
-			if t.load.loader == e.Frame.LoaderID || t.load.loader == "" || e.Type == page.NavigationTypeBackForwardCacheRestore {
-				t.load.finish()
-			}
-			restored := e.Type == page.NavigationTypeBackForwardCacheRestore
-			t.load.parsed, t.load.loaded, t.load.waited = restored, restored, false
-			t.url, t.title, t.crashed = e.Frame.URL+e.Frame.URLFragment, "", false
-			if e.Frame.UnreachableURL != "" {
-				t.url = e.Frame.UnreachableURL
-			}
-			t.traffic.abandon(func(r *request) bool { return r.loader != e.Frame.LoaderID && r.loader != t.load.loader })
-		})
+		inMain(e.Frame.ID, func() { t.committedLocked(e.Frame, e.Type == page.NavigationTypeBackForwardCacheRestore) })
 	})
 	cdp.On(s, page.NavigatedWithinDocument, func(e *page.EventNavigatedWithinDocument) {
 		inMain(e.FrameID, func() {
@@ -94,6 +84,41 @@ func (t *Tab) followLoads() {
 			}
 		})
 	})
+}
+
+// committedLocked records the main frame's new document. One that is restored has loaded already.
+func (t *Tab) committedLocked(frame *proto.Frame, restored bool) {
+	// A page that leaves at once may have started its next navigation already.
+	if t.load.loader == frame.LoaderID || t.load.loader == "" || restored {
+		t.load.finish()
+	}
+	t.load.parsed, t.load.loaded, t.load.waited = restored, restored, false
+	t.url, t.title, t.crashed = cmp.Or(frame.UnreachableURL, frame.URL+frame.URLFragment), "", false
+	t.traffic.abandon(func(r *request) bool { return r.loader != frame.LoaderID && r.loader != t.load.loader })
+}
+
+// catchUp waits until the tab reports its events. A popup can commit its first document before it does.
+func (t *Tab) catchUp(ctx context.Context) error {
+	t.mu.Lock()
+	caughtUp := t.caughtUp
+	t.mu.Unlock()
+	if caughtUp {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, commitTimeout, errStuck)
+	defer cancel()
+	tree, err := t.firstTree.Wait(ctx)
+	if err != nil {
+		return err
+	}
+	t.update(func() {
+		frame := tree.FrameTree.Frame
+		if !t.caughtUp && t.load.moves == 0 && strings.HasPrefix(frame.URL, "http") {
+			t.committedLocked(frame, true)
+		}
+		t.caughtUp = true
+	})
+	return nil
 }
 
 func (t *Tab) isNavigating() bool {
@@ -130,6 +155,7 @@ func (t *Tab) awaitLoad(ctx context.Context) error {
 
 // Arrive gives a tab that a page has just opened a moment to show where it is going. It reports whether the tab is still open.
 func (t *Tab) Arrive(ctx context.Context, patience time.Duration) (open bool) {
+	_ = t.catchUp(ctx) // the answer does without its address
 	_, _ = t.await(ctx, patience, func() bool {
 		open = t.ended == nil
 		return t.load.moves > 0 || t.obstacleLocked() != nil
@@ -252,6 +278,8 @@ func (t *Tab) clearWay(ctx context.Context) error {
 	}
 	if main != nil {
 		main.stopScript(ctx)
+	} else if err := t.catchUp(ctx); err != nil && !op.HasCode(err, op.Timeout) {
+		return err
 	}
 	select {
 	case <-t.session.Conn().Done():

@@ -136,14 +136,16 @@ func (d *document) refresh(ctx context.Context, afresh bool) error {
 		}
 		limit = recheckTimeout
 	}
-	scope, err := d.handle(ctx, limit, "mark", afresh)
+	// The answer is null if nothing has changed, true if it is all in the last scope, and else the new scope.
+	marked, err := d.send("mark", false, afresh, d.scope.handle != "").wait(ctx, limit)
+	if err == nil && marked.ObjectID != "" {
+		err = d.rescope(ctx, marked.ObjectID)
+	}
+	if err == nil && marked.Subtype != "null" {
+		err = d.discover(ctx)
+	}
 	if err != nil {
 		return err
-	}
-	if scope != "" {
-		if err := d.discover(ctx, scope); err != nil {
-			return err
-		}
 	}
 	var delta struct {
 		Version int    `json:"version"`

@@ -2,7 +2,7 @@ package page
 
 import (
 	"embed"
-	"regexp"
+	"path"
 	"strings"
 	"sync"
 )
@@ -16,7 +16,6 @@ var modules embed.FS
 // source links the modules into one script. They share a scope, so they import
 // only by name, on one line; a name declared twice is a syntax error.
 var source = sync.OnceValue(func() string {
-	imports := regexp.MustCompile(`(?m)^import .* from '\./(.+)';\n`)
 	var b strings.Builder
 	linked := map[string]bool{}
 	var link func(name string)
@@ -29,13 +28,13 @@ var source = sync.OnceValue(func() string {
 		if err != nil {
 			panic(err)
 		}
-		code := strings.ReplaceAll(string(text), "\r\n", "\n")
-		body := 0
-		for _, at := range imports.FindAllStringSubmatchIndex(code, -1) {
-			link(code[at[2]:at[3]])
-			body = at[1]
+		for line := range strings.Lines(string(text)) {
+			if strings.HasPrefix(line, "import ") {
+				link(path.Base(strings.Split(line, "'")[1]))
+			} else {
+				b.WriteString(strings.TrimPrefix(line, "export "))
+			}
 		}
-		b.WriteString(strings.ReplaceAll(code[body:], "\nexport ", "\n"))
 	}
 	link("main.js")
 	// Most frames are never read, so the script runs only when it is first called.

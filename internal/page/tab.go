@@ -70,9 +70,10 @@ type Options struct {
 // A Tab is one page of a browser.
 type Tab struct {
 	Options
-	target  target.ID
-	session *cdp.Session
-	turn    chan struct{}
+	target    target.ID
+	session   *cdp.Session
+	turn      chan struct{}
+	firstTree cdp.Reply[page.GetFrameTreeResult]
 
 	// These belong to whoever holds the turn.
 	told      *view  // the page as of the last answer
@@ -84,6 +85,7 @@ type Tab struct {
 	changed   chan struct{} // closed and replaced at each change of what follows
 	interrupt context.CancelCauseFunc
 	ended     error // why the tab is unusable
+	caughtUp  bool
 	crashed   bool
 	dialog    *page.EventJavascriptDialogOpening
 	blockedBy *Tab // another tab, whose dialog stops this one's process
@@ -124,6 +126,7 @@ func New(s *cdp.Session, info *target.Info, opts Options) *Tab {
 	cdp.Send(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	t.Resize(opts.Viewport)
 	t.attach(s, true)
+	t.firstTree = cdp.Send(s, page.GetFrameTree, proto.Empty{})
 	return t
 }
 
@@ -258,10 +261,13 @@ func (t *Tab) run(ctx context.Context, work func(ctx context.Context) error) err
 	err := t.obstacleLocked()
 	t.interrupt = cancel
 	t.mu.Unlock()
-	if err != nil {
-		return err
+	if err == nil {
+		err = t.catchUp(ctx)
 	}
-	return t.explain(work(ctx))
+	if err == nil {
+		err = work(ctx)
+	}
+	return t.explain(err)
 }
 
 // explain replaces a failure of the connection with what caused it.

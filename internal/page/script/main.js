@@ -12,6 +12,9 @@ import { scroll } from './scroll.js';
 import { bare } from './text.js';
 import { refName } from './walk.js';
 
+/** The element in which the host last looked for listeners and closed roots. @type {Element | null} */
+let hostScope = null;
+
 /** Gives an element that was found by text or selector a ref to act on. @param {Element} el */
 function adoptTarget(el) {
   refOf(el, refName(el), null);
@@ -45,8 +48,15 @@ function boxOf(el) {
 }
 
 export const api = {
-  aim, begin, choose, current, disarm, field, frameObstacle, inView, inspect, leaveOthers, mark, nextFrame, observe, pick,
+  aim, begin, choose, current, disarm, field, frameObstacle, inView, inspect, leaveOthers, nextFrame, observe, pick,
   pointerArrived, readBack, selectAll, settle,
+
+  /** Marks what has changed. Returns the element around it, true if the host holds that one, or null.
+   * @param {boolean} afresh @param {boolean} held whether the host still holds its scope */
+  mark(afresh, held) {
+    const around = mark(afresh);
+    return around && ((held && around === hostScope) || (hostScope = around));
+  },
 
   /** Takes in what only the browser can see. @param {...Node} nodes closed roots, and elements with listeners */
   adopt(...nodes) {
@@ -66,8 +76,8 @@ export const api = {
   /** @param {number} index a position in the outline */
   elementOn: (index) => outline[index].el,
 
-  /** How many closed roots are known inside el. @param {Element} el */
-  closedIn: (el) => roots().filter((root) => root instanceof ShadowRoot && root.mode === 'closed' && encloses(el, root.host)).length,
+  /** How many closed roots are known in the host's scope. */
+  closedInScope: () => roots().filter((root) => root instanceof ShadowRoot && root.mode === 'closed' && hostScope && encloses(hostScope, root.host)).length,
 
   /** The select that holds a native option. @param {number} id */
   selectOf(id) {
