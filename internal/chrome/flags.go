@@ -36,6 +36,9 @@ var commonFlags = []string{
 	"--disable-renderer-backgrounding",
 	"--disable-ipc-flooding-protection",
 
+	// The headless shell would run all sites in one process, where a stuck frame stops its page.
+	"--site-per-process",
+
 	"--disable-popup-blocking",
 	// Input that comes before a page's first paint would be dropped.
 	"--allow-pre-commit-input",

@@ -30,7 +30,7 @@ type SnapshotOptions struct {
 // Snapshot walks the page afresh and writes its outline.
 func (t *Tab) Snapshot(ctx context.Context, opts SnapshotOptions) (text string, err error) {
 	err = t.run(ctx, func(ctx context.Context) error {
-		v, err := t.observe(ctx, true)
+		v, err := t.observe(ctx, thorough)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (t *Tab) linesOf(ctx context.Context, target string) (*view, func(int) bool
 	if err != nil {
 		return nil, nil, err
 	}
-	v, err := t.observe(ctx, false)
+	v, err := t.observe(ctx, changed)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -117,7 +117,7 @@ func (v *view) render(ctx context.Context, w outline.Window) (string, error) {
 // Find writes the lines of the whole page that contain text, and says how many there are.
 func (t *Tab) Find(ctx context.Context, text string, budget int) (found string, count int, err error) {
 	err = t.run(ctx, func(ctx context.Context) error {
-		v, err := t.observe(ctx, false)
+		v, err := t.observe(ctx, changed)
 		if err != nil {
 			return err
 		}
@@ -155,7 +155,7 @@ func (t *Tab) Report(ctx context.Context, focus Focus, budget int) (string, erro
 		if t.isNavigating() && pending != "" {
 			return nil
 		}
-		v, err := t.observe(ctx, false)
+		v, err := t.observe(ctx, changed)
 		if err != nil {
 			return err
 		}

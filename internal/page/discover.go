@@ -2,6 +2,8 @@ package page
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -14,6 +16,8 @@ import (
 
 // maxAdoptions bounds the nodes handed to the page script in one look; each costs a command.
 const maxAdoptions = 2000
+
+var frameTags = []string{"<iframe", "<frame", "<object", "<embed"}
 
 var pointerEvents = map[string]bool{
 	"click": true, "dblclick": true, "contextmenu": true, "mousedown": true, "mouseup": true,
@@ -65,17 +69,84 @@ func (d *document) discover(ctx context.Context) error {
 	}
 
 	// A refusal means that the document has gone, which the next call will find.
-	var nodes []proto.BackendNodeID
-	if html, err := markup.Wait(ctx); err == nil {
-		nodes = d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))
+	html, _ := markup.Wait(ctx)
+	if err := d.adopt(ctx, d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))); err != nil {
+		return err
 	}
 	found, _ := listeners.Wait(ctx)
+	var nodes []proto.BackendNodeID
 	for _, listener := range found.Listeners {
-		if pointerEvents[listener.Type] {
+		if pointerEvents[listener.Type] && d.isNew(listener.BackendNodeID, len(nodes)) {
 			nodes = append(nodes, listener.BackendNodeID)
 		}
 	}
+	if len(nodes) > 0 && slices.ContainsFunc(frameTags, func(tag string) bool { return strings.Contains(html.OuterHTML, tag) }) {
+		var err error
+		if nodes, err = d.own(ctx, nodes); err != nil {
+			return err
+		}
+	}
 	return d.adopt(ctx, nodes)
+}
+
+// isNew reports whether a node should be handed over, in addition to so many, and remembers that it was.
+func (d *document) isNew(node proto.BackendNodeID, besides int) bool {
+	// Forgetting costs only a second handing over.
+	if d.adopted == nil || len(d.adopted) > 50*maxAdoptions {
+		d.adopted = map[proto.BackendNodeID]bool{}
+	}
+	if d.adopted[node] || besides >= maxAdoptions {
+		return false
+	}
+	d.adopted[node] = true
+	return true
+}
+
+// own drops the nodes of child frames, whose listeners come with their parent's. A node
+// keeps the prototypes of the first frame to touch it, and its own would not know it.
+func (d *document) own(ctx context.Context, nodes []proto.BackendNodeID) ([]proto.BackendNodeID, error) {
+	handles, err := d.resolveAll(ctx, nodes, 0)
+	// A handle starts with the id of its context.
+	prefix := string(d.scope.handle[:strings.LastIndexByte(string(d.scope.handle), '.')+1])
+	var own []proto.BackendNodeID
+	for i, handle := range handles {
+		if strings.HasPrefix(string(handle), prefix) {
+			own = append(own, nodes[i])
+		}
+	}
+	return own, err
+}
+
+// resolveAll returns a handle for each node, empty if it has gone. A zero world means the page's own.
+func (d *document) resolveAll(ctx context.Context, nodes []proto.BackendNodeID, world runtime.ExecutionContextID) ([]runtime.RemoteObjectID, error) {
+	replies := make([]cdp.Reply[dom.ResolveNodeResult], len(nodes))
+	for i, node := range nodes {
+		replies[i] = cdp.Send(d.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node, ExecutionContextID: world, ObjectGroup: objectGroup})
+	}
+	handles := make([]runtime.RemoteObjectID, len(nodes))
+	for i, reply := range replies {
+		if node, err := resultOf(ctx, d, reply, answerTimeout); err == nil {
+			handles[i] = node.Object.ObjectID
+		} else if !errors.Is(err, errGone) {
+			d.adopted = nil
+			return nil, err
+		}
+	}
+	return handles, nil
+}
+
+func (d *document) adopt(ctx context.Context, nodes []proto.BackendNodeID) error {
+	handles, err := d.resolveAll(ctx, nodes, d.context)
+	var args []any
+	for _, handle := range handles {
+		if handle != "" {
+			args = append(args, handle)
+		}
+	}
+	if len(args) > 0 {
+		d.send("adopt", true, args...)
+	}
+	return err
 }
 
 // closedRoots returns the closed roots in the scope, unless the page script knows all that there are.
@@ -93,7 +164,7 @@ func (d *document) closedRoots(ctx context.Context, count int) []proto.BackendNo
 		if !top && n.ChildNodeCount > 0 && len(n.Children) == 0 {
 			queue = append(queue, dom.DescribeNodeParams{BackendNodeID: n.BackendNodeID})
 		}
-		if n.ShadowRootType == proto.ShadowRootTypeClosed {
+		if n.ShadowRootType == proto.ShadowRootTypeClosed && d.isNew(n.BackendNodeID, len(roots)) {
 			roots = append(roots, n.BackendNodeID)
 		}
 		for _, inner := range append(n.Children, n.ShadowRoots...) {
@@ -111,37 +182,6 @@ func (d *document) closedRoots(ctx context.Context, count int) []proto.BackendNo
 		collect(tree.Node, true)
 	}
 	return roots
-}
-
-func (d *document) adopt(ctx context.Context, nodes []proto.BackendNodeID) error {
-	// Forgetting costs only a second handing over.
-	if d.adopted == nil || len(d.adopted) > 50*maxAdoptions {
-		d.adopted = map[proto.BackendNodeID]bool{}
-	}
-	var replies []cdp.Reply[dom.ResolveNodeResult]
-	for _, node := range nodes {
-		if !d.adopted[node] && len(replies) < maxAdoptions {
-			d.adopted[node] = true
-			replies = append(replies, cdp.Send(d.session, dom.ResolveNode, dom.ResolveNodeParams{
-				BackendNodeID: node, ExecutionContextID: d.context, ObjectGroup: objectGroup,
-			}))
-		}
-	}
-	if len(replies) == 0 {
-		return nil
-	}
-	if err := d.within(ctx, answerTimeout, replies[len(replies)-1].Done()); err != nil {
-		d.adopted = nil
-		return err
-	}
-	var handles []any
-	for _, reply := range replies {
-		if node, err := reply.Wait(ctx); err == nil && node.Object.ObjectID != "" {
-			handles = append(handles, node.Object.ObjectID)
-		}
-	}
-	d.send("adopt", true, handles...)
-	return nil
 }
 
 // adoptFrame learns which frame the iframe on a line holds.

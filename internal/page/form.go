@@ -229,7 +229,7 @@ func (t *Tab) chooseByClicking(ctx context.Context, a *action, f field, values [
 
 // findOption opens a menu if need be, and returns the option that says value.
 func (t *Tab) findOption(ctx context.Context, f field, value string) (element, error) {
-	before, err := t.observe(ctx, false)
+	before, err := t.observe(ctx, changed)
 	if err != nil {
 		return element{}, err
 	}
@@ -255,7 +255,7 @@ func (t *Tab) findOption(ctx context.Context, f field, value string) (element, e
 			return element{}, err
 		}
 	}
-	if _, err := t.observe(ctx, false); err != nil {
+	if _, err := t.observe(ctx, changed); err != nil {
 		return element{}, err
 	}
 	options := slices.DeleteFunc(slices.Clone(f.doc.lines), func(l outline.Line) bool {

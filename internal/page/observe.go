@@ -33,14 +33,25 @@ type origin struct {
 	index int
 }
 
-// observe reads the tab. Unless afresh is set, it walks only what has changed.
-func (t *Tab) observe(ctx context.Context, afresh bool) (*view, error) {
+// A care says how much of a page is walked again.
+type care string
+
+const (
+	changed care = "changes" // what has changed
+	// thorough is everything, except on a large page whose changes can all be followed.
+	thorough care = "thorough"
+	// afresh is everything, with no short cut. It is the measure of the other two.
+	afresh care = "afresh"
+)
+
+// observe reads the tab.
+func (t *Tab) observe(ctx context.Context, how care) (*view, error) {
 	for tries := 1; ; tries++ {
 		d, err := t.main(ctx)
 		if err != nil {
 			return nil, err
 		}
-		v, err := d.observe(ctx, afresh, 0)
+		v, err := d.observe(ctx, how, 0)
 		if errors.Is(err, errGone) && tries < 8 {
 			if _, err = t.await(ctx, recheckTimeout, func() bool { return t.documentLocked(d.frame) != d }); err == nil {
 				err = t.awaitLoad(ctx)
@@ -61,9 +72,9 @@ func (t *Tab) observe(ctx context.Context, afresh bool) (*view, error) {
 }
 
 // observe reads a document and then, side by side, the frames that it shows.
-func (d *document) observe(ctx context.Context, afresh bool, depth int) (*view, error) {
+func (d *document) observe(ctx context.Context, how care, depth int) (*view, error) {
 	defer cdp.Send(d.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: objectGroup})
-	if err := d.refresh(ctx, afresh); err != nil {
+	if err := d.refresh(ctx, how); err != nil {
 		return nil, err
 	}
 
@@ -90,7 +101,7 @@ func (d *document) observe(ctx context.Context, afresh bool, depth int) (*view, 
 		}
 		if child != nil && child != d && depth < maxFrameDepth {
 			child.parent = d
-			wg.Go(func() { n.view, n.err = child.observe(ctx, afresh, depth+1) })
+			wg.Go(func() { n.view, n.err = child.observe(ctx, how, depth+1) })
 		}
 	}
 	wg.Wait()
@@ -127,7 +138,7 @@ func (d *document) observe(ctx context.Context, afresh bool, depth int) (*view, 
 }
 
 // refresh brings d.lines up to date.
-func (d *document) refresh(ctx context.Context, afresh bool) error {
+func (d *document) refresh(ctx context.Context, how care) error {
 	limit := answerTimeout
 	if d.parent != nil {
 		// A stuck frame costs one short wait, and none while it stays stuck.
@@ -137,7 +148,7 @@ func (d *document) refresh(ctx context.Context, afresh bool) error {
 		limit = recheckTimeout
 	}
 	// The answer is null if nothing has changed, true if it is all in the last scope, and else the new scope.
-	marked, err := d.send("mark", false, afresh, d.scope.handle != "").wait(ctx, limit)
+	marked, err := d.send("mark", false, how, d.scope.handle != "").wait(ctx, limit)
 	if err == nil && marked.ObjectID != "" {
 		err = d.rescope(ctx, marked.ObjectID)
 	}
@@ -153,7 +164,7 @@ func (d *document) refresh(ctx context.Context, afresh bool) error {
 		Title   string `json:"title"`
 		Rows    string `json:"rows"`
 	}
-	if err := d.call(ctx, &delta, "observe", d.version); err != nil {
+	if err := d.call(ctx, &delta, "observe", d.version, how != afresh); err != nil {
 		return err
 	}
 	d.number(delta.Issued)

@@ -256,7 +256,7 @@ func (t *Tab) Scroll(ctx context.Context, direction, target string) (string, err
 		if target != "" {
 			el, err = t.resolve(ctx, target)
 		} else if el.doc, err = t.main(ctx); err == nil && t.told == nil {
-			_, err = t.observe(ctx, false) // frames are known from a look
+			_, err = t.observe(ctx, changed) // frames are known from a look
 		}
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ import (
 // Read returns what a person can see of the page or of a target, as markdown, text or html.
 func (t *Tab) Read(ctx context.Context, format, target string) (content string, err error) {
 	err = t.run(ctx, func(ctx context.Context) error {
-		v, err := t.observe(ctx, true)
+		v, err := t.observe(ctx, thorough)
 		if err != nil {
 			return err
 		}

@@ -180,7 +180,7 @@ func (t *Tab) capture(ctx context.Context, c cut, asJPEG bool, labels []box) (*o
 
 // labels returns the boxes of the refs within c, in the image's pixels.
 func (t *Tab) labels(ctx context.Context, c cut) ([]box, error) {
-	v, err := t.observe(ctx, false)
+	v, err := t.observe(ctx, changed)
 	if err != nil {
 		return nil, err
 	}

@@ -37,8 +37,9 @@ var source = sync.OnceValue(func() string {
 		}
 	}
 	link("main.js")
-	// Most frames are never read, so the script runs only when it is first called.
-	return "'use strict'; let loaded; var pillion = () => loaded ??= (() => {{" + b.String() + "\nreturn api; }})();"
+	// Most frames are never read, so the modules run only when first called. A
+	// window that is reused for a second document gets the script twice.
+	return "'use strict'; { let loaded; globalThis.pillion = () => loaded ??= (() => {{" + b.String() + "\nreturn api; }})(); }"
 })
 
 // plainValue is the one function that runs in the page's own world.

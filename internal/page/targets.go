@@ -140,7 +140,7 @@ func (t *Tab) resolve(ctx context.Context, target string) (element, error) {
 }
 
 func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
-	v, err := t.observe(ctx, false)
+	v, err := t.observe(ctx, changed)
 	if err != nil {
 		return element{}, err
 	}
@@ -234,7 +234,7 @@ func (t *Tab) stale(ctx context.Context, el element) error {
 	if el.doc != nil && el.doc.call(ctx, &m, "successor", el.local) == nil && len(m.Found) > 0 {
 		what = fmt.Sprintf("%s has changed since it was read, and is now %s", el, el.doc.elements(m)[0])
 	}
-	v, err := t.observe(ctx, false)
+	v, err := t.observe(ctx, changed)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (t *Tab) WaitFor(ctx context.Context, c Condition, limit time.Duration) (st
 			if err := t.awaitLoad(ctx); err != nil {
 				return err
 			}
-			v, err := t.observe(ctx, false)
+			v, err := t.observe(ctx, changed)
 			if err != nil {
 				return err
 			}

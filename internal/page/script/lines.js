@@ -21,6 +21,9 @@ import { bare, legible } from './text.js';
 /** Stands in a piece for white space that collapses. */
 export const GAP = '\0';
 
+/** Leaves single spaces within a text as they are, since most texts have nothing else. @param {string} text */
+export const collapse = (text) => (/^\s|\s$|\s\s|[^\S ]/.test(text) ? text.replace(/^\s+|\s+$/g, GAP).replace(/\s+/g, ' ') : text);
+
 /** Longer text is split, so that a budget can page through it. */
 const longestLine = 4000;
 
@@ -42,7 +45,7 @@ export function joinText(pieces, el, id) {
   let run = '';
   let count = 0;
   const flush = () => {
-    let text = run.length > 1 || run !== GAP ? run.replace(/\0+/g, ' ').replace(/ ?\n ?(?! )/g, '\n').trim() : '';
+    let text = (run.includes(GAP) ? run.replace(/\0*\n\0*/g, '\n').replace(/\0+/g, ' ') : run).trim();
     run = '';
     while (text && legible(text)) {
       const space = text.length > longestLine ? text.lastIndexOf(' ', longestLine) : text.length;

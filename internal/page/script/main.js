@@ -52,9 +52,9 @@ export const api = {
   pointerArrived, readBack, selectAll, settle,
 
   /** Marks what has changed. Returns the element around it, true if the host holds that one, or null.
-   * @param {boolean} afresh @param {boolean} held whether the host still holds its scope */
-  mark(afresh, held) {
-    const around = mark(afresh);
+   * @param {Parameters<typeof mark>[0]} how @param {boolean} held whether the host still holds its scope */
+  mark(how, held) {
+    const around = mark(how);
     return around && ((held && around === hostScope) || (hostScope = around));
   },
 

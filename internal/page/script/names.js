@@ -3,7 +3,7 @@
 import { childrenOf, isShown, referenced } from './dom.js';
 import { controlRoles, isEditor, roleOf, words } from './roles.js';
 import { valueOf } from './states.js';
-import { generated, transformed } from './text.js';
+import { generated, squeeze, transformed } from './text.js';
 
 const namedByContent = words('button link checkbox radio switch option menuitem menuitemcheckbox menuitemradio tab treeitem');
 
@@ -32,12 +32,12 @@ export function labelsOf(el) {
   return index.get(el) ?? [];
 }
 
-/** @param {Element} el @param {string} role */
-export function nameOf(el, role) {
+/** @param {Element} el @param {string} role @param {string} [content] its text, if that is all that it holds */
+export function nameOf(el, role, content) {
   const visited = new Set([el]);
   const given = givenName(el, visited, false);
-  const name = given || (namedByContent.has(role) ? contentOf(el, visited, false) : '');
-  return (name.trim() ? name : hintOf(el)).replace(/[ \t\n\r\f]+/g, ' ').trim();
+  const name = given || (namedByContent.has(role) ? (content ?? contentOf(el, visited, false)) : '');
+  return squeeze(name) || squeeze(hintOf(el));
 }
 
 /** The name that the author gave outright.

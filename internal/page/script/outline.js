@@ -7,12 +7,13 @@
 import { end, roots, takeChanges, touch, watch } from './activity.js';
 import { encloses, focused, innermost, inViewport, lineage, nearest, shadowOf } from './dom.js';
 import { joinText } from './lines.js';
+import { beginLooks, visibilityOf } from './looks.js';
 import { forgetLabels } from './names.js';
 import { forgetItems, issued } from './refs.js';
 import { modal, survey } from './sight.js';
-import { restyled, restyledFromAfar } from './styles.js';
+import { allSheetsKnown, restyled, restyledFromAfar, scanSheets } from './styles.js';
 import { quote } from './text.js';
-import { CLEAN, entries, probe, visibilityOf, walk, WHOLE, WITHIN } from './walk.js';
+import { CLEAN, entries, probe, walk, WHOLE, WITHIN } from './walk.js';
 
 /**
  * @typedef {import('./lines.js').Line} Line
@@ -21,6 +22,7 @@ import { CLEAN, entries, probe, visibilityOf, walk, WHOLE, WITHIN } from './walk
 
 /** The most elements in a neighbourhood. */
 const neighbourhood = 300;
+const cheapWalk = 3000;
 
 /** The last outline, in order. @type {Line[]} */
 export let outline = [];
@@ -32,8 +34,8 @@ let pointedAt = [];
 let scope = null;
 
 /** Marks what the next walk must visit, and returns the element around it, if there is any.
- * @param {boolean} afresh mark everything */
-export function mark(afresh) {
+ * @param {'changes' | 'thorough' | 'afresh'} how thorough is afresh, unless the page is large and its style sheets are all known */
+export function mark(how) {
   const top = document.documentElement;
   if (!top) return null;
   watch(document);
@@ -50,14 +52,16 @@ export function mark(afresh) {
   rootSight = survey(roots());
   const root = entries.get(top);
   const small = !root || root.size <= neighbourhood;
-  if (restyled(sheetEdited) || afresh || small || !changes || modal?.el !== modalBefore) {
+  const afresh = how === 'afresh' || (how === 'thorough' && (!root || root.size <= cheapWalk || !allSheetsKnown()));
+  if (restyled(sheetEdited) || afresh || small || !changes || modal?.el !== modalBefore || scanSheets()) {
     markAround(top, true);
     return (scope = top);
   }
   for (const [node, whole] of changes) markAround(node, whole);
   for (const el of restyledFromAfar()) markAround(el, true);
   sweep(root);
-  return scope;
+  // A listener can be added anywhere without a trace.
+  return how === 'thorough' ? top : scope;
 }
 
 /** @param {Node} node @param {boolean} whole */
@@ -97,17 +101,19 @@ export function markAdopted() {
 
 /** Walks what is marked. The result has a row for each line: its key, depth, role, name, ref and
  * states, with tabs between. A row "=", start, count stands for lines of the last outline.
- * @param {number} known the version that the host holds */
-export function observe(known) {
+ * @param {number} known the version that the host holds
+ * @param {boolean} share whether alike elements may share a reading of their style */
+export function observe(known, share = true) {
   const top = document.documentElement;
   markAdopted();
   forgetLabels();
   forgetItems();
-  const root = top && walk(top, null, rootSight, false);
+  beginLooks(share);
+  const root = top && walk(top, null, null, rootSight, false);
   // Walking may have found shadow roots, and a modal in one.
   const modalBefore = modal?.el;
   rootSight = survey(roots());
-  if (root && modal?.el !== modalBefore) walk(top, null, rootSight, true);
+  if (root && modal?.el !== modalBefore) walk(top, null, null, rootSight, true);
   const lines = root ? joinText(root.pieces, top, root.id) : [];
   if (root && scope === top && root.size > neighbourhood) restyledFromAfar();
   scope = null;

@@ -2,7 +2,6 @@
 
 import { childrenOf, frameIds } from './dom.js';
 import { words } from './roles.js';
-import { BEHIND, CLIPPED, FADED, showsText } from './sight.js';
 import { valueOf } from './states.js';
 import { entries } from './walk.js';
 
@@ -23,7 +22,7 @@ export function serialise(el, asText) {
   const entry = entries.get(el);
   const style = getComputedStyle(el);
   if (!entry || omitted.has(el.localName) || (!entry.visibility && style.display !== 'contents')) return '';
-  const readable = style.visibility === 'visible' && !(entry.inner & (FADED | CLIPPED | BEHIND));
+  const { readable } = entry;
   const write = (/** @type {string} */ text) => (asText ? clean(text) : escapeHTML(text));
 
   let content = '';
@@ -36,7 +35,7 @@ export function serialise(el, asText) {
     for (const child of childrenOf(el)) {
       if (child instanceof Element) {
         content += serialise(child, asText);
-      } else if (child instanceof Text && readable && (!child.data.trim() || showsText(el, style))) {
+      } else if (child instanceof Text && readable && (!child.data.trim() || entry.legible)) {
         const text = collapse ? child.data.replace(/\s+/g, ' ') : child.data;
         content += write(collapse && /(^|[\n ])$/.test(content.slice(-1)) && (content || style.display !== 'inline') ? text.trimStart() : text);
       }

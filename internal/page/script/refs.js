@@ -6,7 +6,7 @@
 
 import { encloses, nearest } from './dom.js';
 import { isControl } from './roles.js';
-import { squeeze } from './text.js';
+import { bare } from './text.js';
 
 /**
  * @typedef {object} Item The repeated thing that an element belongs to.
@@ -17,12 +17,13 @@ import { squeeze } from './text.js';
  * @typedef {object} Ref
  * @property {number} id
  * @property {string} name
+ * @property {string} href where it leads, if it is a link to somewhere
  * @property {Item | null} item
  * @property {boolean} ticks its item's numbers have been seen to change, like a price or a clock
  */
 
 const itemSelector = 'tr, li, article, [role=row], [role=listitem], [role=article], [role=treeitem], [role=option]';
-const longestItem = 600;
+const longestItem = 2000;
 
 /** @type {WeakMap<Element, Ref>} */
 const refs = new WeakMap();
@@ -43,16 +44,16 @@ export const forgetItems = () => items.clear();
  * @param {Element} el @param {string} name
  * @param {Element | null} cause what was just acted on, if the answer is about to show what that changed */
 export function refOf(el, name, cause) {
-  const item = itemOf(el);
+  const href = hrefOf(el);
+  const item = itemOf(el, href);
   const old = refs.get(el);
-  if (old && (holds(old, el, name, item) || (cause && follows(old, el, item, cause)))) {
-    old.name = name;
-    old.item = item;
+  if (old && ((old.href === href && holds(old, el, name, item)) || (cause && follows(old, el, item, cause)))) {
+    Object.assign(old, { name, href, item });
     return old.id;
   }
   if (old) named.delete(old.id);
   const ticks = Boolean(old?.item && item && old.item.label === item.label && wording(old.item.text) === wording(item.text));
-  refs.set(el, { id: ++issued, name, item, ticks });
+  refs.set(el, { id: ++issued, name, href, item, ticks });
   named.set(issued, new WeakRef(el));
   collected.register(el, issued);
   return issued;
@@ -72,13 +73,19 @@ export function elementOf(id) {
 export function isAsSeen(el, name) {
   forgetItems();
   const ref = refs.get(el);
-  const item = itemOf(el);
+  const item = itemOf(el, hrefOf(el));
   if (ref && name === undefined) return !item || !ref.item || item.el === el || item.label === ref.item.label;
-  return ref !== undefined && holds(ref, el, name ?? '', item);
+  return ref?.href === hrefOf(el) && holds(ref, el, name ?? '', item);
 }
 
-/** @param {string} text */
-const wording = (text) => text.replace(/[\d.,:+-]+/g, '#');
+/** @param {Element} el */
+function hrefOf(el) {
+  const href = el.getAttribute('href') ?? '';
+  return href.length < 3 || href.startsWith('javascript:') ? '' : href;
+}
+
+/** A text without its numbers. @param {string} text */
+const wording = (text) => bare(text).replace(/[\d.,:+-]+/g, '#');
 
 /** @param {Ref} ref @param {Element} el @param {string} name @param {Item | null} item */
 function holds(ref, el, name, item) {
@@ -86,53 +93,46 @@ function holds(ref, el, name, item) {
   // Outside a list, a count in a name ("Cart (3)") does not change what the control is.
   if (!was || !item || was.el !== item.el) return name === ref.name || wording(name) === wording(ref.name);
   if (was.label !== item.label) return false;
-  if (name !== ref.name && (item.el === el || !ref.ticks || wording(name) !== wording(ref.name))) return false;
+  if (name !== ref.name && bare(name) !== bare(ref.name) && (item.el === el || !ref.ticks || wording(name) !== wording(ref.name))) return false;
   return was.text === item.text || spliced(was.text, item.text) || (ref.ticks && wording(was.text) === wording(item.text));
 }
 
 /** Whether a change is the action's own doing, which its answer shows.
  * @param {Ref} ref @param {Element} el @param {Item | null} item @param {Element} cause */
 function follows(ref, el, item, cause) {
-  if (!ref.item || !item) return true;
-  return encloses(item.el, cause) && (item.label === ref.item.label || (el === cause && encloses(el, labelHolder(item.el))));
+  if (!ref.item || !item) return ref.href === hrefOf(el) || el === cause;
+  return encloses(item.el, cause) && (item.label === ref.item.label || (el === cause && encloses(el, firstText(item.el)?.parentElement ?? null)));
 }
 
 /** Whether one text is the other with words put in, as when a row gains a message.
  * @param {string} a @param {string} b */
 function spliced(a, b) {
-  const [short, long] = [a.split(' '), b.split(' ')].sort((x, y) => x.length - y.length);
-  let matched = 0;
-  for (const word of long) if (word === short[matched]) matched++;
-  return matched === short.length;
+  const [short, long] = a.length < b.length ? [a, b] : [b, a];
+  let same = 0;
+  while (same < short.length && short[same] === long[same]) same++;
+  return long.endsWith(short.slice(same)) && /\p{L}{2}.*\p{L}{2}/su.test(long.slice(same, same + long.length - short.length));
 }
 
-/** @param {Element} el @returns {Item | null} */
-function itemOf(el) {
-  const holder = el.closest(itemSelector) ?? repeatedAround(el) ?? hostItem(el);
+/** @param {Element} el @param {string} href @returns {Item | null} */
+function itemOf(el, href) {
+  // A link's address tells it from its like, so a list of plain elements is not looked for.
+  const holder = el.closest(itemSelector) ?? (href ? null : (repeatedAround(el) ?? hostItem(el)));
   if (!holder) return null;
   let item = items.get(holder);
   if (!item) {
-    const pieces = [];
-    let length = 0;
-    const texts = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
-    while (length <= longestItem && texts.nextNode()) {
-      const piece = isTyped(texts.currentNode) ? '' : squeeze(texts.currentNode.nodeValue ?? '');
-      if (piece) pieces.push(piece);
-      length += piece.length;
-    }
-    item = { el: holder, label: pieces[0] ?? '', text: length > longestItem ? '' : pieces.join(' ') };
+    const text = holder.textContent ?? '';
+    item = { el: holder, label: firstText(holder)?.data.trim() ?? '', text: text.length > longestItem ? '' : text };
     items.set(holder, item);
   }
   return item;
 }
 
-/** What is typed into an editor says nothing about which item holds it. @param {Node} text */
-const isTyped = (text) => text.parentElement?.isContentEditable;
-
-/** @param {Element} holder */
-function labelHolder(holder) {
-  const texts = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
-  while (texts.nextNode()) if (texts.currentNode.nodeValue?.trim()) return texts.currentNode.parentElement;
+/** What is typed into an editor says nothing about which item holds it. @param {Node} holder @returns {Text | null} */
+function firstText(holder) {
+  for (let node = holder.firstChild; node; node = node.nextSibling) {
+    const found = node instanceof Text ? node : node instanceof Element && !node.hasAttribute('contenteditable') && firstText(node);
+    if (found && /\S/.test(found.data)) return found;
+  }
   return null;
 }
 

@@ -2,6 +2,8 @@
 
 import { elementAt, encloses, focused, inViewport, isShown, nearest, parentOf } from './dom.js';
 
+/** @typedef {import('./looks.js').Look} Look */
+
 /** Transparent, or shrunk to a dot. Text is unseen, but a control may be one that a style or a hover stands in for. */
 export const FADED = 1;
 /** Inside a box of no size that clips. */
@@ -14,18 +16,17 @@ export const BEHIND = 8;
 export const HAND = 16;
 /** Inside a control. */
 export const IN_CONTROL = 32;
+/** Off the page or of no size, so that each text's own place must be looked at. */
+const ASTRAY = 64;
 
 /** The modal that is open, if any. @type {{el: Element, native: boolean} | null} */
 export let modal = null;
 
-/** @type {Map<Element, string>} */
-const backdrops = new Map();
 /** @type {Map<Element, {x: number, y: number}>} */
 const slacks = new Map();
 
 /** Takes stock before a walk. @param {(Document | ShadowRoot)[]} roots @returns {number} the root's bits */
 export function survey(roots) {
-  backdrops.clear();
   slacks.clear();
   modal = findModal(roots);
   return modal ? BEHIND : 0;
@@ -59,10 +60,14 @@ function isOnTop(el) {
   return inViewport(r) && encloses(el, elementAt(x, y));
 }
 
-/** The bits that apply to el itself. @param {Element} el @param {CSSStyleDeclaration} style @param {number} sight */
-export function sightOf(el, style, sight) {
-  if (style.opacity === '0' && !isArriving(el)) sight |= FADED;
-  const { position } = style;
+/** The bits that apply to el itself. @param {Element} el @param {Look} look @param {number} sight */
+export function sightOf(el, look, sight) {
+  const { style, position } = look;
+  if (look.transparent && !isArriving(el)) sight |= FADED;
+  if (look.displaced) {
+    const r = el.getBoundingClientRect();
+    if (r.right + scrollX < 0 || r.bottom + scrollY < 0 || (!r.width && !r.height)) sight |= ASTRAY;
+  }
   if (position === 'static') return el === modal?.el ? sight & ~BEHIND : sight;
   if (position === 'fixed' || (position === 'absolute' && !(sight & PINNED))) sight &= ~(CLIPPED | PINNED);
   else if (sight & CLIPPED) sight |= PINNED;
@@ -80,7 +85,7 @@ export function sightOf(el, style, sight) {
 /** The bits that el's clipping adds for its children. @param {Element} el @param {CSSStyleDeclaration} style */
 export function clippingOf(el, style) {
   // The root's and the body's overflow belong to the viewport.
-  if (el === document.body || el === document.documentElement || /^(inline|contents)$/.test(style.display)) return 0;
+  if (el === document.body || el === document.documentElement) return 0;
   const r = el.getBoundingClientRect();
   const least = Math.min(style.overflowX === 'visible' ? 2 : r.width, style.overflowY === 'visible' ? 2 : r.height);
   if (least > 1 || isArriving(el)) return 0;
@@ -91,18 +96,22 @@ export function clippingOf(el, style) {
 /** An element that is being animated out of nothing is about to be seen. @param {Element} el */
 const isArriving = (el) => el.getAnimations().some((animation) => animation.playState === 'running');
 
-/** Whether the text directly in el can be read. @param {Element} el @param {CSSStyleDeclaration} style */
-export function showsText(el, style) {
-  if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -900 || style.contentVisibility === 'hidden') return false;
+/** Whether the text directly in el is on the page. @param {Element} el @param {number} sight */
+export function placesText(el, sight) {
+  if (!(sight & ASTRAY)) return true;
   const r = el.getBoundingClientRect();
   if (!r.width && !r.height && el instanceof HTMLElement && el.offsetWidth) return false; // scaled to nothing
-  if (r.right < 0 || r.bottom < 0) {
-    const slack = slackOf(parentOf(el));
-    if (r.right + slack.x < 0 || r.bottom + slack.y < 0) return false;
-  }
+  const slack = slackOf(parentOf(el));
+  return r.right + slack.x >= 0 && r.bottom + slack.y >= 0;
+}
+
+/** Whether text with this look can be read. @param {Look} look */
+export function showsText(look) {
+  const { el, style } = look;
+  if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -900 || style.contentVisibility === 'hidden') return false;
   if (el instanceof SVGElement) return true;
   const { color } = style;
-  if (!isClear(color) && color !== backdropOf(el)) return true;
+  if (!isClear(color) && color !== backdropOf(look)) return true;
   // Text of no colour can still be drawn by its background, shadow or outline.
   const painted = nearest(el, (at) => getComputedStyle(at).backgroundClip.includes('text'));
   return Boolean(painted) || style.textShadow !== 'none' || style.webkitTextStrokeWidth !== '0px' || style.webkitTextFillColor !== color;
@@ -111,18 +120,16 @@ export function showsText(el, style) {
 /** @param {string} color */
 const isClear = (color) => color.startsWith('rgba') && color.endsWith(', 0)');
 
-/** The plain colour behind el, or '' if a picture or another layer may be there. @param {Element | null} el @returns {string} */
-function backdropOf(el) {
-  if (!el) return getComputedStyle(document.documentElement).colorScheme === 'normal' && window === top ? 'rgb(255, 255, 255)' : '';
-  let color = backdrops.get(el);
-  if (color === undefined) {
-    const style = getComputedStyle(el);
-    color = style.backgroundColor;
-    if (style.backgroundImage !== 'none') color = '';
-    else if (isClear(color)) color = style.position === 'static' && style.display !== 'grid' ? backdropOf(parentOf(el)) : '';
-    backdrops.set(el, color);
+/** The plain colour behind a look, or '' if a picture or another layer may be there. @param {Look | null} look @returns {string} */
+function backdropOf(look) {
+  if (!look) return getComputedStyle(document.documentElement).colorScheme === 'normal' && window === top ? 'rgb(255, 255, 255)' : '';
+  if (look.backdrop === undefined) {
+    const color = look.style.backgroundColor;
+    if (look.style.backgroundImage !== 'none') look.backdrop = '';
+    else if (!isClear(color)) look.backdrop = color;
+    else look.backdrop = look.displaced || look.display === 'grid' ? '' : backdropOf(look.parent);
   }
-  return color;
+  return look.backdrop;
 }
 
 /** How far scrolling could bring el's content back from above and from the left.

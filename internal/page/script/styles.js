@@ -1,79 +1,128 @@
-// What the document's style sheets can do to a snapshot.
+// What the document's style sheets can do to a snapshot. A small page needs none of this.
+
+/**
+ * @typedef {object} Selector One whose matches do not follow from tags and classes alone.
+ * @property {string} text
+ * @property {boolean} peculiar it styles each match in a way of its own
+ *
+ * @typedef {{selectors: Selector[], any: string}} Candidates With one selector that matches if any of them does.
+ */
 
 /** A summary that changes when a sheet or a rule comes or goes. */
 let sheetsSeen = '';
-/** Whether every sheet could be read. One from another origin cannot. */
-let legibleSheets = true;
-/** Selectors of elements that may have generated text. @type {string[]} */
-let generating = [];
+let scanned = false;
+/** Whether the scan saw every rule. A sheet from another origin cannot be read. */
+let complete = true;
+/** By an id, class or tag that their subject must have, or by '*'. @type {Map<string, Selector[]>} */
+let irregular = new Map();
+/** @type {Map<string, Candidates>} */
+let candidates = new Map();
 /** Selectors that let one element restyle another far away, with their last matches. @type {Map<string, Set<Element>>} */
 let distant = new Map();
-/** @type {Set<Element> | null} */
-let generators = null;
 
-/** Properties that shape a line, and whose change a check of visibility would miss. */
-const shaping = ['content', 'cursor', 'display', 'text-transform', 'white-space-collapse', 'font-size'];
+/** Declarations that a walk reads, or that can feed one. */
+const telling = /(?:^|; )(?:--|all|background|clip|color|content|cursor|display|float|font|margin|opacity|overflow|position|scale|text-(?:indent|shadow|transform)|transform|translate|visibility|-webkit-text|white-space)/;
+/** Declarations that shape a line, and whose change a check of visibility would miss. */
+const shaping = /(?:^|; )(?:color|content|cursor|display|font-size|text-transform|white-space)/;
+
+/** Selectors by which a descendant, a sibling or a state of an ancestor decides. */
+const farReaching = /:has\(|[~+](?![=\d ]*\))|:(?:hover|focus|target|(?:user-)?(?:in)?valid|nth-|last-|first-|only-)\S* /;
 
 /** @param {CSSStyleSheet | null} sheet */
 function rulesOf(sheet) {
   try {
     return sheet?.cssRules ?? [];
   } catch {
-    legibleSheets = false;
+    complete = false;
     return [];
   }
 }
 
-/** @param {string} selector */
-function matching(selector) {
-  try {
-    return [...document.querySelectorAll(selector)];
-  } catch {
-    return []; // valid only in a style sheet
-  }
-}
+const allSheets = () => [...document.styleSheets, ...document.adoptedStyleSheets];
 
-/** Takes stock of the sheets, and returns whether any has changed. @param {boolean} force */
-export function restyled(force) {
-  generators = null;
-  const sheets = [...document.styleSheets, ...document.adoptedStyleSheets];
-  const now = `${innerWidth} ${innerHeight} ${sheets.map((sheet) => !sheet.disabled && rulesOf(sheet).length)}`;
-  if (now === sheetsSeen && !force) return false;
+/** Returns whether any sheet has changed since the last call. @param {boolean} edited one is known to have */
+export function restyled(edited) {
+  const now = `${innerWidth} ${innerHeight} ${allSheets().map((sheet) => !sheet.disabled && rulesOf(sheet).length)}`;
+  if (now === sheetsSeen && !edited) return false;
   sheetsSeen = now;
-  legibleSheets = true;
-  generating = [];
-  distant = new Map();
-  for (const sheet of sheets) scan(rulesOf(sheet), '');
+  scanned = false;
   return true;
 }
 
-/** @param {Iterable<CSSRule>} rules @param {string} outer the selector that they are nested in */
-function scan(rules, outer) {
+/** Reads the sheets, unless that has been done since they changed. Returns whether it did. */
+export function scanSheets() {
+  if (scanned) return false;
+  scanned = complete = true;
+  irregular = new Map();
+  candidates = new Map();
+  distant = new Map();
+  for (const sheet of allSheets()) scan(rulesOf(sheet), '', false);
+  return true;
+}
+
+/** @param {Iterable<CSSRule>} rules @param {string} outer the selector that they are nested in
+ * @param {boolean} contained they depend on a container's size */
+function scan(rules, outer, contained) {
   for (const rule of rules) {
-    if (rule instanceof CSSImportRule) scan(rulesOf(rule.styleSheet), outer);
-    if (!(rule instanceof CSSStyleRule)) {
-      if (rule instanceof CSSGroupingRule) scan(rule.cssRules, outer);
-      continue;
+    if (rule instanceof CSSStyleRule) {
+      const selector = outer ? rule.selectorText.replaceAll('&', `:is(${outer})`) : rule.selectorText;
+      if (contained || /[:[#~+]/.test(selector)) index(selector, rule.style.cssText, contained);
+      if (rule.cssRules.length) scan(rule.cssRules, selector, contained);
+    } else if (rule instanceof CSSImportRule) {
+      scan(rulesOf(rule.styleSheet), outer, contained);
+    } else if (rule instanceof CSSGroupingRule) {
+      if (rule.constructor.name === 'CSSScopeRule') complete = false;
+      scan(rule.cssRules, outer, contained || rule instanceof CSSContainerRule);
+    } else if (outer && 'style' in rule) {
+      index(outer, /** @type {CSSStyleDeclaration} */ (rule.style).cssText, contained);
     }
-    const selector = outer ? rule.selectorText.replaceAll('&', `:is(${outer})`) : rule.selectorText;
-    const subject = () => selector.replace(/(^|[\s>+~,])?::(before|after)/g, (_, start) => (start === undefined ? '' : `${start}*`));
-    if (selector.includes('::') && /[\p{L}\p{N}].*"|attr\(|var\(/u.test(rule.style.content)) generating.push(subject());
-    if (/:has\(|[~+]/.test(selector) && shaping.some((name) => rule.style.getPropertyValue(name))) distant.set(subject(), new Set());
-    if (rule.cssRules.length) scan(rule.cssRules, selector);
   }
 }
 
-/** Reading generated content is slow, so it is read only where a rule may put words. @param {Element} el */
-export function mayGenerateText(el) {
-  if (!legibleSheets) return true;
-  generators ??= new Set(generating.flatMap(matching));
-  return generators.has(el) || el.getRootNode() !== document;
+/** @param {string} list @param {string} declarations @param {boolean} contained */
+function index(list, declarations, contained) {
+  if (!telling.test(declarations)) return;
+  const peculiar = contained || /attr\(|sibling-/.test(declarations);
+  // With what is escaped, quoted or bracketed blanked out, commas and combinators can be found by position.
+  const blank = (/** @type {string} */ part) => '%'.repeat(part.length);
+  let bare = list.replace(/\\[0-9a-f]{1,6} ?|\\.|"(?:[^"\\]|\\.)*"/gi, blank);
+  for (let last = ''; last !== bare;) [last, bare] = [bare, bare.replace(/\([^()]*\)|\[[^[\]]*\]/g, (part) => ':' + blank(part.slice(1)))];
+  for (const { 0: shape, index: at } of bare.matchAll(/[^,\s][^,]*/g)) {
+    const end = shape.search(/::(?!%)|$/);
+    if (end < shape.length && !/^::(before|after)/.test(shape.slice(end))) continue;
+    if (!peculiar && !/[:#~+]/.test(shape.slice(0, end))) continue;
+    const subject = /[^\s>+~]*$/.exec(shape.slice(0, end))?.[0] ?? '';
+    const text = list.slice(at, at + end) + (subject ? '' : '*');
+    const key = /[.#][\w-]+(?=[.:#]|$)/.exec(subject)?.[0] ?? /^[\w-]+(?=[.:#]|$)/.exec(subject)?.[0] ?? '*';
+    const bucket = irregular.get(key.toLowerCase()) ?? [];
+    bucket.push({ text, peculiar });
+    irregular.set(key.toLowerCase(), bucket);
+    if (farReaching.test(text) && shaping.test(declarations)) distant.set(text, new Set());
+  }
+}
+
+export const allSheetsKnown = () => scanned && complete;
+
+/** Whether a selector has this id for its subject. @param {string} id */
+export const isStyledId = (id) => irregular.has(`#${id.toLowerCase()}`);
+
+/** The irregular selectors that an element with el's tag, id and classes could match, or null if they are not all known.
+ * @param {Element} el */
+export function selectorsFor(el) {
+  const id = el.getAttribute('id') ?? '';
+  const kind = `${el.localName} #${isStyledId(id) ? id : ''} .${el.getAttribute('class')?.trim().replace(/\s+/g, ' .')}`.toLowerCase();
+  let found = candidates.get(kind);
+  if (!found) {
+    const selectors = ['*', ...kind.split(' ')].flatMap((key) => irregular.get(key) ?? []);
+    candidates.set(kind, (found = { selectors, any: selectors.length ? `:is(${selectors.map(({ text }) => text)})` : '' }));
+  }
+  return complete ? found : null;
 }
 
 /** The elements that a far-reaching rule has begun or ceased to match since the last call. */
 export function restyledFromAfar() {
-  return [...distant].flatMap(([selector, before]) => {
-    const now = new Set(matching(selector));
+  return (scanned ? [...distant] : []).flatMap(([selector, before]) => {
+    const now = new Set(document.querySelectorAll(`:is(${selector})`));
     distant.set(selector, now);
     return [...now.symmetricDifference(before)];
   });

@@ -1,7 +1,7 @@
 // Page text on its way out.
 
 /** @param {string} text */
-export const squeeze = (text) => text.replace(/\s+/g, ' ').trim();
+export const squeeze = (text) => (/\s\s|[^\S ]/.test(text) ? text.replace(/\s+/g, ' ') : text).trim();
 
 /** The form in which texts are compared. @param {string} text */
 export const bare = (text) => text.replace(/\s+/g, '').toLowerCase();

@@ -2,19 +2,20 @@
 // goes only where something has changed.
 
 import { actedOn, watch } from './activity.js';
-import { childrenOf, frameIds, isShown, listening, shadowOf } from './dom.js';
-import { beyond, GAP, hasRef, isText, joinCells, joinText, line } from './lines.js';
+import { childrenOf, frameIds, isShown, listening, member, shadowOf } from './dom.js';
+import { beyond, collapse, GAP, hasRef, isText, joinCells, joinText, line } from './lines.js';
+import { alone, lookOf } from './looks.js';
 import { nameOf } from './names.js';
 import { refOf } from './refs.js';
 import { controlRoles, isEditor, namedRoles, roleOf, structureRoles, words } from './roles.js';
-import { BEHIND, CLIPPED, clippingOf, FADED, HAND, IN_CONTROL, showsText, sightOf } from './sight.js';
+import { BEHIND, CLIPPED, clippingOf, FADED, HAND, IN_CONTROL, placesText, showsText, sightOf } from './sight.js';
 import { clueOf, statesOf } from './states.js';
-import { mayGenerateText } from './styles.js';
-import { generated, legible, transformed } from './text.js';
+import { legible, transformed } from './text.js';
 
 /**
  * @typedef {import('./lines.js').Line} Line
  * @typedef {import('./lines.js').Piece} Piece
+ * @typedef {import('./looks.js').Look} Look
  *
  * @typedef {object} Entry What the last walk found at an element.
  * @property {number} id
@@ -23,7 +24,9 @@ import { generated, legible, transformed } from './text.js';
  * @property {Entry[]} children
  * @property {number} size elements in its subtree
  * @property {number} sight the bits that it was handed
- * @property {number} inner the bits that it handed on
+ * @property {boolean} readable whether what is directly in it can be seen
+ * @property {boolean} legible whether its text can, too
+ * @property {boolean} simple it holds only text, all of it in its pieces
  * @property {Piece[]} pieces
  * @property {0 | 1 | 2} change CLEAN, WITHIN or WHOLE
  * @property {number} visibility
@@ -47,17 +50,15 @@ const leaves = words('iframe frame video audio canvas textarea select input img 
 const cellRoles = words('cell gridcell columnheader rowheader');
 const selfEvident = words('iframe video audio canvas progressbar meter');
 
-/** One cheap reading of how visible el is, which any cause of hiding changes. @param {Element} el */
-export function visibilityOf(el) {
-  if (el.checkVisibility({ visibilityProperty: true, opacityProperty: true })) return 3;
-  return el.checkVisibility() ? 1 + Number(isShown(el)) : 0;
-}
-
-/** @param {Element} el @param {Entry | null} parent @param {number} sight @param {boolean} afresh @returns {Entry} */
-export function walk(el, parent, sight, afresh) {
+/** @param {Element} el @param {Entry | null} parent @param {Look | null} outer the parent's look
+ * @param {number} sight @param {boolean} afresh @returns {Entry} */
+export function walk(el, parent, outer, sight, afresh) {
   let entry = entries.get(el);
   if (!entry) {
-    entry = { id: ++lastEntry, el, parent, children: [], size: 1, sight, inner: 0, pieces: [], change: WHOLE, visibility: 0, probe: null, probed: '' };
+    entry = {
+      id: ++lastEntry, el, parent, children: [], size: 1, sight, readable: false, legible: false, simple: false,
+      pieces: [], change: WHOLE, visibility: 0, probe: null, probed: '',
+    };
     entries.set(el, entry);
   }
   afresh ||= entry.change === WHOLE || entry.parent !== parent || entry.sight !== sight;
@@ -68,8 +69,8 @@ export function walk(el, parent, sight, afresh) {
   entry.children = [];
   entry.size = 1;
   entry.probe = null;
-  entry.visibility = visibilityOf(el);
-  entry.pieces = visit(entry, afresh);
+  entry.readable = entry.legible = entry.simple = false;
+  entry.pieces = visit(entry, outer, afresh);
   entry.probed = probe(entry);
   return entry;
 }
@@ -83,47 +84,51 @@ function addProbe(entry, read) {
   entry.probe = () => `${earlier?.()} ${read()}`;
 }
 
-/** @param {Entry} entry @param {boolean} afresh @returns {Piece[]} */
-function visit(entry, afresh) {
+/** @param {Entry} entry @param {Look | null} outer @param {boolean} afresh @returns {Piece[]} */
+function visit(entry, outer, afresh) {
   const { el } = entry;
-  const tag = el.localName;
+  const tag = member(el, 'localName');
+  const root = shadowOf(el);
+  const look = root ? alone(el, outer, true) : lookOf(el, tag, outer);
+  const { display } = look;
+  entry.visibility = look.visibility;
   if (unrendered.has(tag)) return [];
   if (tag === 'br') return entry.visibility ? ['\n'] : [];
-  const style = getComputedStyle(el);
-  const { display } = style;
   if (!entry.visibility) {
-    addProbe(entry, () => style.display);
+    addProbe(entry, () => getComputedStyle(el).display);
     if (display !== 'contents') return [];
   }
+  if (root) watch(root);
+  else if (tag.includes('-')) addProbe(entry, () => el.matches(':defined'));
 
-  let sight = sightOf(el, style, entry.sight);
+  const attributed = el.hasAttributes();
+  let sight = sightOf(el, look, entry.sight);
   // An open modal escapes an inert ancestor, so such a subtree is treated as lying behind one.
-  if (el.hasAttribute('inert')) sight |= BEHIND;
-  const clips = style.overflow !== 'visible' && !leaves.has(tag);
-  const clipping = clips ? clippingOf(el, style) : 0;
-  const scrolls = () => clips && /auto|scroll/.test(style.overflowY) && el !== document.scrollingElement && el.scrollHeight > el.clientHeight + 8;
-  if (clips) addProbe(entry, () => `${clippingOf(el, style)} ${scrolls()}`);
-  if (sight !== entry.sight || sight & (FADED | CLIPPED)) addProbe(entry, () => `${sightOf(el, style, entry.sight)} ${style.pointerEvents}`);
+  if (attributed && el.hasAttribute('inert')) sight |= BEHIND;
+  const clips = look.clips && !leaves.has(tag);
+  if (clips) addProbe(entry, () => `${clippingOf(el, getComputedStyle(el))} ${scrolls(el)}`);
+  if (sight !== entry.sight || (look.displaced && look.position !== 'relative')) addProbe(entry, () => sightOf(el, alone(el, null), entry.sight));
 
-  const subject = standsFor(el);
+  const subject = tag === 'label' ? standsFor(el) : el;
   const role = roleOf(subject);
   const control = controlRoles.has(role);
-  const hand = style.cursor === 'pointer';
-  const present = !(sight & (CLIPPED | BEHIND)) && (entry.visibility > 1 || style.visibility === 'visible');
-  const inner = ((sight | clipping) & ~HAND) | (hand ? HAND : 0) | (control && role !== 'listbox' ? IN_CONTROL : 0);
-  entry.inner = inner;
-  const pieces = leaves.has(tag) ? [] : visitChildren(entry, style, inner, present && !(inner & (FADED | CLIPPED)), afresh);
+  const present = look.visible && !(sight & (CLIPPED | BEHIND));
+  let inner = (sight & ~HAND) | (look.hand ? HAND : 0) | (control && role !== 'listbox' ? IN_CONTROL : 0);
+  if (clips) inner |= clippingOf(el, look.style);
+  entry.readable = present && !(inner & (FADED | CLIPPED));
+  const pieces = leaves.has(tag) ? [] : visitChildren(entry, look, inner, afresh);
 
-  if (present && control && (!(sight & FADED) || style.pointerEvents !== 'none')) {
-    return [controlLine(entry, subject, role, pieces)];
+  if (present && control) {
+    if (sight & FADED) addProbe(entry, () => getComputedStyle(el).pointerEvents);
+    if (!(sight & FADED) || getComputedStyle(el).pointerEvents !== 'none') return [controlLine(entry, subject, role, pieces)];
   }
   if (present && !(sight & FADED)) {
-    if (el instanceof HTMLLabelElement && el.control && isShown(el.control)) return labelLines(entry, el.control, pieces);
-    const invites = (hand && !(sight & (HAND | IN_CONTROL))) || el.getAttribute('draggable') === 'true';
-    const responds = listening.has(el) || el.hasAttribute('onclick') || (!(sight & IN_CONTROL) && isTabStop(el, role));
-    const clickable = (invites || responds) && el !== document.body && el !== document.documentElement;
-    const pane = scrolls();
-    if (role || clickable || pane || el.hasAttribute('aria-label')) {
+    if (tag === 'label' && el instanceof HTMLLabelElement && el.control && isShown(el.control)) return labelLines(entry, el.control, pieces);
+    const invites = (look.hand && !(sight & (HAND | IN_CONTROL))) || (attributed && el.getAttribute('draggable') === 'true');
+    const responds = listening.has(el) || (attributed && (el.hasAttribute('onclick') || (!(sight & IN_CONTROL) && isTabStop(el, role))));
+    const clickable = (invites || responds) && tag !== 'body' && tag !== 'html';
+    const pane = clips && scrolls(el);
+    if (role || clickable || pane || (attributed && el.hasAttribute('aria-label'))) {
       const lines = nodeLines(entry, role, joinText(pieces, el, entry.id), { clickable, invites, pane });
       if (lines) return lines;
     }
@@ -134,45 +139,57 @@ function visit(entry, afresh) {
   return lines.length ? lines : [GAP];
 }
 
-/** @param {Entry} entry @param {CSSStyleDeclaration} style @param {number} sight
- * @param {boolean} readable @param {boolean} afresh */
-function visitChildren(entry, style, sight, readable, afresh) {
-  const { el } = entry;
-  const root = shadowOf(el);
-  if (root) watch(root);
-  else if (el.localName.includes?.('-')) addProbe(entry, () => el.matches(':defined'));
+/** @param {Element} el */
+const scrolls = (el) =>
+  el.scrollHeight > el.clientHeight + 8 && el !== document.scrollingElement && /auto|scroll/.test(getComputedStyle(el).overflowY);
 
+/** @param {Entry} entry @param {Look} look @param {number} sight @param {boolean} afresh */
+function visitChildren(entry, look, sight, afresh) {
+  const { el } = entry;
   /** @type {Piece[]} */
   const pieces = [];
-  /** @type {((text: string) => string) | undefined} */
-  let render;
-  const decorate = (/** @type {'::before' | '::after'} */ side) => {
-    const text = readable && !(sight & IN_CONTROL) && mayGenerateText(el) ? generated(el, side) : '';
-    if (/[\p{L}\p{N}]/u.test(text)) pieces.push(text);
-  };
-  decorate('::before');
-  for (const child of childrenOf(el)) {
-    if (child instanceof Text) {
-      const { data } = child;
-      if (!readable) continue;
-      if (!render && !/\S/.test(data) && !(data.includes('\n') && style.whiteSpace.startsWith('pre'))) pieces.push(GAP);
-      else pieces.push((render ??= textRenderer(el, style))(data));
-    } else if (child instanceof Element) {
-      const found = walk(child, entry, sight, afresh);
+  const [before, after] = entry.readable ? look.decorations : ['', ''];
+  if (before && !(sight & IN_CONTROL) && wordy.test(before)) pieces.push(before);
+  let simple = entry.readable && !before && !after;
+  // A handle on a text node is dear, and most are their element's only child.
+  for (const child of holdsOnlyText(el) ? [el.textContent ?? ''] : childrenOf(el)) {
+    if (child instanceof Element) {
+      const found = walk(child, entry, look, sight, afresh);
       entry.children.push(found);
       entry.size += found.size;
+      simple &&= sight & IN_CONTROL ? found.simple && addsOnlyText(child) : false;
       for (const piece of found.pieces) pieces.push(piece);
+    } else if (entry.readable && child && (typeof child === 'string' || child instanceof Text)) {
+      const data = typeof child === 'string' ? child : child.data;
+      if (!look.render && !/[^ \n\t]/.test(data) && !look.open && look.style.whiteSpaceCollapse === 'collapse') {
+        pieces.push(GAP);
+        continue;
+      }
+      look.render ??= textRenderer(look);
+      entry.legible ||= look.render !== unreadable && placesText(el, sight);
+      simple &&= entry.legible;
+      pieces.push(entry.legible ? look.render(data) : GAP);
     }
   }
-  decorate('::after');
+  if (after && !(sight & IN_CONTROL) && wordy.test(after)) pieces.push(after);
+  entry.simple = simple;
   return pieces;
 }
 
-/** @param {Element} el @param {CSSStyleDeclaration} style @returns {(text: string) => string} */
-function textRenderer(el, style) {
-  if (!showsText(el, style)) return () => GAP;
-  const { textTransform, whiteSpaceCollapse } = style;
-  return (text) => transformed(whiteSpaceCollapse === 'collapse' ? text.replace(/\s+/g, GAP) : text, textTransform);
+/** @param {Element} el */
+const holdsOnlyText = (el) => !el.firstElementChild && !shadowOf(el) && !(el instanceof HTMLSlotElement || el instanceof HTMLDetailsElement);
+
+/** @param {Element} el */
+const addsOnlyText = (el) => el instanceof HTMLElement && !roleOf(el) && el.getAttributeNames().every((name) => name === 'class' || name === 'style');
+
+const wordy = /[\p{L}\p{N}]/u;
+const unreadable = () => GAP;
+
+/** @param {Look} look @returns {(text: string) => string} */
+function textRenderer(look) {
+  if (!showsText(look)) return unreadable;
+  const { textTransform, whiteSpaceCollapse } = look.style;
+  return (text) => transformed(whiteSpaceCollapse === 'collapse' ? collapse(text) : text, textTransform);
 }
 
 /** A label is the only handle on a box or file input that is not drawn. @param {Element} el */
@@ -199,8 +216,10 @@ export function refName(el) {
 /** @param {Entry} entry @param {Element} subject @param {string} role @param {Piece[]} pieces */
 function controlLine(entry, subject, role, pieces) {
   const { el, id } = entry;
-  const name = nameOf(subject, role);
-  let children = beyond(joinText(pieces, el, id), name);
+  const content = joinText(pieces, el, id);
+  const plain = entry.simple && subject === el && content.length === 1 && isText(content[0]);
+  const name = nameOf(subject, role, plain ? content[0].name : undefined);
+  let children = beyond(content, name);
   if (el instanceof HTMLSelectElement) children = optionLines(el, id);
   else if (isEditor(el)) children = children.filter(hasRef);
   let states = statesOf(subject, role, name, true);
@@ -239,8 +258,10 @@ function nodeLines(entry, role, children, { clickable, invites, pane }) {
     clickable = !delegates && !wraps && (children.length > 0 || width * height > 0);
   }
   const actionable = clickable || pane || role === 'canvas';
-  let name = nameOf(el, role);
-  if (el.hasAttribute('aria-labelledby')) addProbe(entry, () => nameOf(el, role));
+  // Most cells and items have nothing that could give them a name or a state.
+  const plain = !actionable && !el.hasAttributes() && /^(row|cell|listitem|list)$/.test(role);
+  let name = plain ? '' : nameOf(el, role);
+  if (!plain && el.hasAttribute('aria-labelledby')) addProbe(entry, () => nameOf(el, role));
   if (!structureRoles.has(role) && !(name && namedRoles.has(role))) {
     if (!actionable && (!name || children.length)) return null;
     role = clickable ? 'clickable' : actionable ? 'group' : 'img';
@@ -250,7 +271,7 @@ function nodeLines(entry, role, children, { clickable, invites, pane }) {
   if (children.length < 4) children = beyond(children, name);
   if (!name && children.length === 1 && isText(children[0])) [name, children] = [children[0].name, []];
 
-  let states = statesOf(el, role, name, actionable);
+  let states = plain ? '' : statesOf(el, role, name, actionable);
   if (pane) states = `${states} scrollable`.trim();
   if (clickable && !name && !children.length) states = `${states} ${clueOf(el)}`.trim();
   if (role === 'iframe') return [line(`${id}`, el, role, name, 0, frameIds.get(el) ?? '')];
