@@ -10,6 +10,7 @@
 package cdp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sync"
@@ -65,6 +66,7 @@ type Conn struct {
 	queue    [][]byte
 	pending  map[int64]*call
 	sessions map[target.SessionID]*Session
+	followed map[string]bool // the events that any session has had a handler for
 }
 
 // A call is a command that awaits its reply. Its outcome may be read once done is closed.
@@ -89,6 +91,7 @@ func New(t Transport) *Conn {
 		done:      make(chan struct{}),
 		pending:   map[int64]*call{},
 		sessions:  map[target.SessionID]*Session{},
+		followed:  map[string]bool{target.DetachedFromTarget.Method: true},
 	}
 	c.root = c.Session("")
 	c.wg.Go(c.read)
@@ -210,6 +213,9 @@ func (c *Conn) read() {
 		if err != nil {
 			return
 		}
+		if !c.wants(data) {
+			continue
+		}
 		var msg message
 		if Unmarshal(data, &msg) != nil {
 			continue // whoever waits for it has a deadline
@@ -220,6 +226,15 @@ func (c *Conn) read() {
 			c.event(&msg)
 		}
 	}
+}
+
+// wants reports whether a message may be of use. Most events are of none, and Chromium names them first.
+func (c *Conn) wants(data []byte) bool {
+	rest, isEvent := bytes.CutPrefix(data, []byte(`{"method":"`))
+	method, _, _ := bytes.Cut(rest, []byte(`"`))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !isEvent || c.followed[string(method)]
 }
 
 func (c *Conn) reply(msg *message) {

@@ -40,6 +40,7 @@ func (s *Session) Forget() {
 func On[E any](s *Session, event proto.Event[E], handle func(*E)) {
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
+	s.conn.followed[event.Method] = true
 	s.handlers[event.Method] = append(s.handlers[event.Method], func(params jsontext.Value) {
 		var e E
 		if len(params) == 0 || Unmarshal(params, &e) == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 )
 
@@ -144,73 +145,115 @@ func RenderDiff(changes []Change, budget int) (string, bool) {
 	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Mark != ' ' }) {
 		return "", true
 	}
-	lines := make([]Line, len(changes))
-	for i, c := range changes {
-		lines[i] = c.Line
-	}
-	shown := withContext(changes, lines)
-	var marks []byte
-	picked := Pick(lines, func(i int) bool {
-		if shown[i] {
-			marks = append(marks, changes[i].Mark)
-		}
-		return shown[i]
-	})
-
 	var b strings.Builder
-	left := budget
-	for i := 0; i < len(picked); {
-		end := i + 1
-		for marks[i] == '-' && end < len(picked) && marks[end] == '-' {
-			end++
+	for _, c := range abridge(withContext(changes)) {
+		if c.Mark != '+' && c.Mark != '~' {
+			c.Line = clip(c.Line, 120) // the reader has seen it
 		}
-		run := picked[i:end]
-		if len(run) > mostGone {
-			run = append(run[:goneKept:goneKept], Line{States: fmt.Sprintf("… %d more lines", len(run)-goneKept)})
+		if budget -= c.tokens(); budget < 0 {
+			return "", false
 		}
-		for _, l := range run {
-			if marks[i] != '+' && marks[i] != '~' {
-				l = clip(l, 120) // the reader has seen it
-			}
-			if left -= l.tokens(); left < 0 {
-				return "", false
-			}
-			b.WriteByte(marks[i])
-			l.write(&b, l.Depth)
-		}
-		i = end
+		b.WriteByte(c.Mark)
+		c.write(&b, c.Depth)
 	}
 	return strings.TrimSuffix(b.String(), "\n"), true
 }
 
-// withContext picks the changed lines and, for a change inside an item, the item and its first line.
-func withContext(changes []Change, lines []Line) []bool {
-	shown := make([]bool, len(changes))
-	parent := parents(lines)
+// withContext picks the changed lines, the parents of new ones and, where that
+// parent is an item, its first words. Each is indented under those that are picked.
+func withContext(changes []Change) []Change {
+	// A line's parent is on its own side: before the change for one that is gone, else after.
+	parent := make([]int, len(changes))
+	var before, after []int
 	for i, c := range changes {
-		if c.Mark == ' ' {
-			continue
+		descend := func(path []int) []int {
+			for len(path) > 0 && changes[path[len(path)-1]].Depth >= c.Depth {
+				path = path[:len(path)-1]
+			}
+			if parent[i] = -1; len(path) > 0 {
+				parent[i] = path[len(path)-1]
+			}
+			return append(path, i)
 		}
-		shown[i] = true
-		// A changed control is known by its ref.
-		if p := parent[i]; p >= 0 && changes[p].Mark == ' ' && (c.Mark == '+' || c.Mark == '~' && c.Ref == 0) {
+		if c.Mark != '+' {
+			before = descend(before)
+		}
+		if c.Mark != '-' {
+			after = descend(after)
+		}
+	}
+
+	shown := make([]bool, len(changes))
+	for i, c := range changes {
+		shown[i] = shown[i] || c.Mark != ' '
+		// A changed control is known by its ref, and a list by its items.
+		if p := parent[i]; p >= 0 && changes[p].Role != "list" && (c.Mark == '+' || c.Mark == '~' && c.Ref == 0) {
 			shown[p] = true
-			if isItem(lines[p].Role) {
-				shown[label(lines, p)] = true
+			if isItem(changes[p].Role) {
+				shown[label(changes, p)] = true
 			}
 		}
 	}
-	return shown
+	var picked []Change
+	for i, c := range changes {
+		if !shown[i] {
+			continue
+		}
+		c.Depth = 0
+		for p := parent[i]; p >= 0; p = parent[p] {
+			if shown[p] {
+				c.Depth++
+			}
+		}
+		picked = append(picked, c)
+	}
+	return picked
 }
 
 func isItem(role string) bool { return role == "row" || role == "listitem" || role == "article" }
 
 // label returns the position of the first line with a name in the item at p.
-func label(lines []Line, p int) int {
-	for i := p; i < min(len(lines), p+5) && (i == p || lines[i].Depth > lines[p].Depth); i++ {
-		if lines[i].Name != "" {
+func label(changes []Change, p int) int {
+	for i := p; i < min(len(changes), p+6) && (i == p || changes[i].Depth > changes[p].Depth); i++ {
+		if changes[i].Name != "" && changes[i].Mark != '-' {
 			return i
 		}
 	}
 	return p
+}
+
+// abridge shortens what is gone. A control that was rebuilt under a new ref is
+// told by its old ref alone, and a long run by its first lines.
+func abridge(changes []Change) []Change {
+	type name struct{ role, name string }
+	rebuilt := map[name]bool{}
+	for _, c := range changes {
+		if c.Mark == '+' && c.Ref != 0 {
+			rebuilt[name{c.Role, c.Name}] = true
+		}
+	}
+	var kept []Change
+	for i := 0; i < len(changes); {
+		if changes[i].Mark != '-' {
+			kept = append(kept, changes[i])
+			i++
+			continue
+		}
+		var run []Change
+		var refs []string
+		for ; i < len(changes) && changes[i].Mark == '-'; i++ {
+			if c := changes[i]; c.Ref != 0 && rebuilt[name{c.Role, c.Name}] && len(refs) < mostGone {
+				refs = append(refs, "@"+strconv.Itoa(c.Ref))
+			} else {
+				run = append(run, c)
+			}
+		}
+		if len(run) > mostGone {
+			run = append(run[:goneKept], Change{'-', Line{States: fmt.Sprintf("… %d more lines", len(run)-goneKept)}})
+		}
+		if kept = append(kept, run...); len(refs) > 0 {
+			kept = append(kept, Change{'-', Line{States: strings.Join(refs, " ")}})
+		}
+	}
+	return kept
 }

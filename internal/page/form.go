@@ -30,6 +30,8 @@ type fieldKind struct {
 	MaxLength int    `json:"maxLength"`
 	// Followed marks a box of a split code or number.
 	Followed bool `json:"followed"`
+	// Selected is set if the field already has the focus for typing.
+	Selected *selection `json:"selected"`
 }
 
 func (t *Tab) field(ctx context.Context, target string) (field, error) {
@@ -40,9 +42,25 @@ func (t *Tab) field(ctx context.Context, target string) (field, error) {
 	return t.inspect(ctx, el)
 }
 
+// fieldFor is like field, but goes on to focus a field that is ready for the text.
+func (t *Tab) fieldFor(ctx context.Context, target, text string) (field, error) {
+	el, err := t.resolve(ctx, target)
+	if err != nil {
+		return field{}, err
+	}
+	if el.doc.parent != nil || len(text) > maxKeys || strings.Contains(text, "\n") {
+		return t.inspect(ctx, el)
+	}
+	return t.askField(ctx, el, "prepare", codeUnits(text))
+}
+
 func (t *Tab) inspect(ctx context.Context, el element) (field, error) {
+	return t.askField(ctx, el, "inspect")
+}
+
+func (t *Tab) askField(ctx context.Context, el element, name string, args ...any) (field, error) {
 	var kind *fieldKind
-	if err := t.ask(ctx, el, &kind, "inspect"); err != nil {
+	if err := t.ask(ctx, el, &kind, name, args...); err != nil {
 		return field{}, err
 	}
 	if kind == nil {
@@ -104,7 +122,7 @@ func (t *Tab) Fill(ctx context.Context, fields []Field) (string, error) {
 }
 
 func (t *Tab) fill(ctx context.Context, a *action, wanted Field) error {
-	f, err := t.field(ctx, wanted.Target)
+	f, err := t.fieldFor(ctx, wanted.Target, wanted.Value)
 	if err != nil {
 		return err
 	}

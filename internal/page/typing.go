@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -28,7 +29,7 @@ type Typing struct {
 // Type replaces the value of a field, and checks that it took the text.
 func (t *Tab) Type(ctx context.Context, target, text string, how Typing) (string, error) {
 	return t.act(ctx, func(ctx context.Context, a *action) error {
-		f, err := t.field(ctx, target)
+		f, err := t.fieldFor(ctx, target, text)
 		if err != nil {
 			return err
 		}
@@ -49,8 +50,11 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, slowly
 	if err := f.accepts(text, slowly); err != nil {
 		return err
 	}
-	if err := t.approach(ctx, f); err != nil {
-		return err
+	ready := f.Selected != nil && f.Selected.Blocked == ""
+	if !ready {
+		if err := t.approach(ctx, f); err != nil {
+			return err
+		}
 	}
 	a.doc = f.doc
 	if f.Kind == "picker" {
@@ -59,26 +63,26 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, slowly
 	if f.Suggests {
 		a.patience = suggestionPatience
 	}
-	empty, err := t.selectAll(ctx, f)
-	if err != nil {
-		return err
+	var err error
+	empty := ready && f.Selected.Empty
+	if !ready {
+		if empty, err = t.selectAll(ctx, f); err != nil {
+			return err
+		}
 	}
-	a.did = "typed into " + f.String()
+	a.did = fmt.Sprintf("typed into @%d", f.line.Ref)
 
 	var held reading
-	if !slowly && !(f.Followed && f.overflows(text)) {
-		if held, err = t.insert(ctx, f, text, empty); err != nil {
-			return err
-		}
-		// Masks and split codes take only keys.
+	// Masks and split codes take only keys.
+	if slowly = slowly || f.overflows(text); !slowly {
+		held, err = t.insert(ctx, f, text, empty)
 		slowly = held.Verdict == "refused" && utf8.RuneCountInString(text) <= maxKeys
-	} else {
-		slowly = true
 	}
 	if slowly {
-		if held, err = t.typeKeys(ctx, f, text); err != nil {
-			return err
-		}
+		held, err = t.typeKeys(ctx, f, text)
+	}
+	if err != nil {
+		return err
 	}
 	switch held.Verdict {
 	case "refused":
@@ -93,9 +97,10 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, slowly
 	return nil
 }
 
-func (f field) overflows(text string) bool {
-	return f.MaxLength >= 0 && len(utf16.Encode([]rune(text))) > f.MaxLength
-}
+// codeUnits is a text's length as a page counts it.
+func codeUnits(text string) int { return len(utf16.Encode([]rune(text))) }
+
+func (f field) overflows(text string) bool { return f.MaxLength >= 0 && codeUnits(text) > f.MaxLength }
 
 // accepts refuses text that the field is known not to take, before anything is changed.
 func (f field) accepts(text string, slowly bool) error {
@@ -125,11 +130,14 @@ func (t *Tab) approach(ctx context.Context, f field) error {
 	})
 }
 
+// A selection is the outcome of focusing a field and selecting what it holds.
+type selection struct {
+	Blocked string `json:"blocked"`
+	Empty   bool   `json:"empty"`
+}
+
 func (t *Tab) selectAll(ctx context.Context, f field) (empty bool, err error) {
-	var result struct {
-		Blocked string `json:"blocked"`
-		Empty   bool   `json:"empty"`
-	}
+	var result selection
 	if err := t.ask(ctx, f.element, &result, "selectAll"); err != nil {
 		return false, err
 	}

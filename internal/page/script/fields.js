@@ -1,7 +1,7 @@
 // The page's side of filling in forms. Typing itself is real input from the host.
 
 import { begin, produced, touch } from './activity.js';
-import { current, unusable } from './aim.js';
+import { aim, current, unusable } from './aim.js';
 import { childrenOf, encloses, focused, isShown } from './dom.js';
 import { elementOf } from './refs.js';
 import { isEditor, roleOf } from './roles.js';
@@ -53,6 +53,14 @@ export function inspect(id) {
     maxLength: el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement ? el.maxLength : -1,
     followed: followers(el).length > 0,
   };
+}
+
+/** Inspects a field and, if it is a plain one that can be used at once, selects what it holds. It saves the host two calls.
+ * @param {number} id @param {number} length of the text to come */
+export async function prepare(id, length) {
+  const kind = inspect(id);
+  if (kind?.kind !== 'text' || kind.readOnly || (kind.maxLength >= 0 && length > kind.maxLength)) return kind;
+  return 'blocked' in await aim(id, { enabled: true, press: false, scroll: 0 }) ? kind : { ...kind, selected: selectAll(id) };
 }
 
 /** The short boxes after el in a split code or number. @param {Element} el */

@@ -3,7 +3,7 @@
 import { begin, roots, settle, touch } from './activity.js';
 import { aim, current, describe, disarm, frameObstacle, pointerArrived, unusable } from './aim.js';
 import { childrenOf, closedRoots, elementAt, encloses, focused, frameIds, inViewport, isShown, listening, nearest, nextFrame } from './dom.js';
-import { choose, field, inspect, leaveOthers, pick, readBack, selectAll } from './fields.js';
+import { choose, field, inspect, leaveOthers, pick, prepare, readBack, selectAll } from './fields.js';
 import { inView, linesIn, mark, observe, outline } from './outline.js';
 import { serialise } from './read.js';
 import { elementOf, issued, refOf } from './refs.js';
@@ -49,7 +49,7 @@ function boxOf(el) {
 
 export const api = {
   aim, begin, choose, current, disarm, field, frameObstacle, inView, inspect, leaveOthers, nextFrame, observe, pick,
-  pointerArrived, readBack, selectAll, settle,
+  pointerArrived, prepare, readBack, selectAll, settle,
 
   /** Marks what has changed. Returns the element around it, true if the host holds that one, or null.
    * @param {Parameters<typeof mark>[0]} how @param {boolean} held whether the host still holds its scope */

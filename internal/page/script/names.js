@@ -36,7 +36,7 @@ export function labelsOf(el) {
 export function nameOf(el, role, content) {
   const visited = new Set([el]);
   const given = givenName(el, visited, false);
-  const name = given || (namedByContent.has(role) ? (content ?? contentOf(el, visited, false)) : '');
+  const name = given || (namedByContent.has(role) && el.localName !== 'input' ? (content ?? contentOf(el, visited, false)) : '');
   return squeeze(name) || squeeze(hintOf(el));
 }
 

@@ -277,7 +277,7 @@ function nodeLines(entry, role, children, { clickable, invites, pane }) {
   if (role === 'iframe') return [line(`${id}`, el, role, name, 0, frameIds.get(el) ?? '')];
   if (!actionable && !name && !cellRoles.has(role) && !selfEvident.has(role)) {
     if (!children.length) return [GAP];
-    if (children.length === 1 && !states && /^(list|listitem|row|table)$/.test(role)) return children;
+    if (children.length === 1 && !states && /^(listitem|row)$/.test(role)) return children;
   }
   return [line(`${id}`, el, role, name, actionable ? refOf(el, refName(el), actedOn()) : 0, states, children)];
 }
