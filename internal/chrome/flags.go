@@ -2,6 +2,7 @@ package chrome
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -84,6 +85,10 @@ func flags(o Options, profile string) []string {
 	}
 	if !sandboxed() {
 		args = append(args, "--no-sandbox")
+	}
+	// On Linux the network service has no sandbox, so a process of its own only adds a hop to each request.
+	if runtime.GOOS == "linux" {
+		args = append(args, "--enable-features=NetworkServiceInProcess2")
 	}
 	// Chromium lets disabling win, but the operator's wish beats our default.
 	enabled := listOf(o.Args, "--enable-features=")

@@ -6,6 +6,7 @@ package guard
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -47,6 +48,24 @@ func (a *Addresses) AddListener(listener netip.AddrPort) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.listeners = append(a.listeners, listener)
+}
+
+// Suspects returns patterns, in which * stands for anything, that match every URL
+// that [Addresses.CheckURL] could refuse without looking up a name.
+func (a *Addresses) Suspects() []string {
+	patterns := []string{"file:*"}
+	if !a.AllowLinkLocal {
+		patterns = append(patterns, "*169.254.*", "*:a9fe:*", "*[fe*", "*[fd00:ec2:*")
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, listener := range a.listeners {
+		if port := listener.Port(); port == 80 || port == 443 { // a URL leaves these out
+			return []string{"*"}
+		}
+		patterns = append(patterns, fmt.Sprintf("*:%d/*", listener.Port()))
+	}
+	return patterns
 }
 
 // CheckURL judges a request by the addresses that its host stands for. It takes

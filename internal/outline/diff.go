@@ -62,7 +62,31 @@ func Diff(before, after []Line) []Change {
 		}
 	}
 	align(before, after, 0)
+	slide(changes)
 	return changes
+}
+
+// slide moves each run of new or gone lines up past equal lines, so that it starts with an item and not in one.
+func slide(changes []Change) {
+	for start := 0; start < len(changes); {
+		end, mark := start+1, changes[start].Mark
+		for end < len(changes) && changes[end].Mark == mark {
+			end++
+		}
+		best := 0
+		for up := 1; (mark == '+' || mark == '-') && up <= min(start, end-start, 8); up++ {
+			if changes[start-up].Mark != ' ' || changes[start-up].content() != changes[end-up].content() {
+				break
+			}
+			if changes[start-up].Depth < changes[start-best].Depth {
+				best = up
+			}
+		}
+		for i := 1; i <= best; i++ {
+			changes[start-i].Mark, changes[end-i].Mark = mark, ' '
+		}
+		start = end
+	}
 }
 
 // appendReplaced marks lines that have no content in common. Those that still stand for the same thing have changed.

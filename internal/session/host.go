@@ -156,7 +156,9 @@ type pausedRequest struct {
 	} `json:"request"`
 }
 
-// guard holds each request of s, and each redirect, until its address has been judged.
+// guard holds requests of s, and their redirects, until their addresses have been judged:
+// all documents, and whatever else has a suspect URL. Holding every image and script
+// would slow a page by a tenth; the tab checks where those really came from.
 func (h *host) guard(s *cdp.Session) cdp.Pending {
 	cdp.On(s, proto.Event[pausedRequest]{Method: fetch.RequestPaused.Method}, func(e *pausedRequest) {
 		h.wg.Go(func() {
@@ -167,7 +169,11 @@ func (h *host) guard(s *cdp.Session) cdp.Pending {
 			}
 		})
 	})
-	return cdp.Send(s, fetch.Enable, fetch.EnableParams{})
+	patterns := []*fetch.RequestPattern{{ResourceType: network.ResourceTypeDocument}}
+	for _, suspect := range h.addresses.Suspects() {
+		patterns = append(patterns, &fetch.RequestPattern{URLPattern: suspect})
+	}
+	return cdp.Send(s, fetch.Enable, fetch.EnableParams{Patterns: patterns})
 }
 
 func (h *host) alive() bool {
