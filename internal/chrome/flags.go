@@ -40,6 +40,8 @@ var commonFlags = []string{
 	// The headless shell would run all sites in one process, where a stuck frame stops its page.
 	"--site-per-process",
 
+	// A screenshot takes the current picture, and does not wait for another to be drawn.
+	"--enable-features=CDPScreenshotNewSurface",
 	"--disable-popup-blocking",
 	// Input that comes before a page's first paint would be dropped.
 	"--allow-pre-commit-input",
@@ -75,7 +77,7 @@ var disabledFeatures = []string{
 }
 
 // listFlags hold comma-separated lists. Chromium reads only the last of a repeated flag.
-var listFlags = []string{"--disable-features=", "--enable-features=", "--blink-settings="}
+var listFlags = []string{"--disable-features=", "--enable-features=", "--blink-settings=", "--host-resolver-rules="}
 
 // flags returns the browser's command line, without the program.
 func flags(o Options, profile string) []string {

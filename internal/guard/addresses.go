@@ -68,6 +68,26 @@ func (a *Addresses) Suspects() []string {
 	return patterns
 }
 
+// Hosts returns patterns, of host or host:port, for the forbidden addresses that can be
+// written down. They are for WebSockets, which cannot be held while a name is looked up.
+func (a *Addresses) Hosts() (patterns []string) {
+	if !a.AllowLinkLocal {
+		patterns = append(patterns, "169.254.*", "fe8?:*:*", "fe9?:*:*", "fea?:*:*", "feb?:*:*", "::ffff:a9fe:*", awsMetadata6.String())
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, listener := range a.listeners {
+		hosts := []string{"0.0.0.0", "localhost", "localhost.", "*.localhost", "*.localhost.", "[::]", "[::ffff:7f*]", listener.Addr().Unmap().String()}
+		if addr := listener.Addr(); addr.IsUnspecified() || addr.Is6() {
+			hosts = append(hosts, "127.*", "[::1]")
+		}
+		for _, host := range hosts {
+			patterns = append(patterns, fmt.Sprintf("%s:%d", host, listener.Port()))
+		}
+	}
+	return patterns
+}
+
 // CheckURL judges a request by the addresses that its host stands for. It takes
 // URLs as Chromium writes them, with an IP address in its usual form. A name
 // that does not resolve passes: the browser reports that, or a proxy knows it.

@@ -14,7 +14,7 @@ const maxURL = 2 << 20
 
 var (
 	// The digits rule out "localhost:3000", which has no scheme.
-	schemed   = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*):(?:$|[^0-9])`)
+	schemed   = regexp.MustCompile(`(?i)^(?:javascript:|data:|[a-z][a-z0-9+.-]*:(?:$|[^0-9]))`)
 	authority = regexp.MustCompile(`^[^/?#\\]+`)
 )
 
@@ -26,10 +26,11 @@ func Destination(typed string) (string, error) {
 		return "", op.Errorf(op.InvalidArgument, "the URL is longer than %d bytes", maxURL)
 	}
 	typed = strings.TrimSpace(typed)
-	if match := schemed.FindStringSubmatch(typed); match != nil {
-		scheme := strings.ToLower(match[1])
+	if schemed.MatchString(typed) {
+		scheme, rest, _ := strings.Cut(typed, ":")
+		scheme = strings.ToLower(scheme)
 		if scheme == "http" || scheme == "https" || strings.EqualFold(typed, "about:blank") {
-			return scheme + typed[len(scheme):], nil
+			return scheme + ":" + rest, nil
 		}
 		return "", op.Errorf(op.Forbidden, "the browser may not open %.40s: addresses", scheme).
 			WithHint("navigation takes http:, https: and about:blank; serve local files over HTTP")

@@ -77,7 +77,7 @@ func (t *Tab) settle(ctx context.Context, acted *document, patience time.Duratio
 			patience = 0 // a request is a reaction
 		}
 		if !t.isNavigating() {
-			if err := t.quiet(ctx, main, acted, patience); err != nil {
+			if err := t.quiet(ctx, main, acted, patience, before > 0); err != nil {
 				return err
 			}
 		}
@@ -98,15 +98,16 @@ func (t *Tab) settle(ctx context.Context, acted *document, patience time.Duratio
 }
 
 // quiet waits for a frame without change where the input went, and in the main frame.
-func (t *Tab) quiet(ctx context.Context, main, acted *document, patience time.Duration) error {
+// Unless anew is set, one that has passed since the input counts.
+func (t *Tab) quiet(ctx context.Context, main, acted *document, patience time.Duration, anew bool) error {
 	if acted != nil && acted != main && acted.parent != nil {
 		// A child frame that hangs or leaves is the snapshot's to report.
-		_, _ = acted.send("settle", true, patience.Milliseconds()).wait(ctx, recheckTimeout+patience)
+		_, _ = acted.send("settle", true, patience.Milliseconds(), anew).wait(ctx, recheckTimeout+patience)
 	}
 	if acted != main {
 		patience = 0
 	}
-	return t.answered(ctx, main, main.send("settle", true, patience.Milliseconds()).reply.Done())
+	return t.answered(ctx, main, main.send("settle", true, patience.Milliseconds(), anew).reply.Done())
 }
 
 // answered waits for a reply from d's process. A navigation holds replies back, so it ends the wait too.

@@ -32,6 +32,8 @@ type fieldKind struct {
 	Followed bool `json:"followed"`
 	// Selected is set if the field already has the focus for typing.
 	Selected *selection `json:"selected"`
+	// Guarded is set if the page script will keep Enter from a field that refuses the text.
+	Guarded bool `json:"guarded"`
 }
 
 func (t *Tab) field(ctx context.Context, target string) (field, error) {
@@ -43,7 +45,7 @@ func (t *Tab) field(ctx context.Context, target string) (field, error) {
 }
 
 // fieldFor is like field, but goes on to focus a field that is ready for the text.
-func (t *Tab) fieldFor(ctx context.Context, target, text string) (field, error) {
+func (t *Tab) fieldFor(ctx context.Context, target, text string, submit bool) (field, error) {
 	el, err := t.resolve(ctx, target)
 	if err != nil {
 		return field{}, err
@@ -51,7 +53,7 @@ func (t *Tab) fieldFor(ctx context.Context, target, text string) (field, error) 
 	if el.doc.parent != nil || len(text) > maxKeys || strings.Contains(text, "\n") {
 		return t.inspect(ctx, el)
 	}
-	return t.askField(ctx, el, "prepare", codeUnits(text))
+	return t.askField(ctx, el, "prepare", text, submit)
 }
 
 func (t *Tab) inspect(ctx context.Context, el element) (field, error) {
@@ -122,13 +124,13 @@ func (t *Tab) Fill(ctx context.Context, fields []Field) (string, error) {
 }
 
 func (t *Tab) fill(ctx context.Context, a *action, wanted Field) error {
-	f, err := t.fieldFor(ctx, wanted.Target, wanted.Value)
+	f, err := t.fieldFor(ctx, wanted.Target, wanted.Value, false)
 	if err != nil {
 		return err
 	}
 	switch f.Kind {
 	case "text", "picker":
-		return t.enter(ctx, a, f, wanted.Value, false)
+		return t.enter(ctx, a, f, wanted.Value, Typing{})
 	case "select", "menu":
 		return t.choose(ctx, a, f, []string{wanted.Value})
 	case "box":
@@ -262,7 +264,7 @@ func (t *Tab) findOption(ctx context.Context, f field, value string) (element, e
 		}
 		var opening action
 		if f.Kind == "text" && !f.ReadOnly {
-			err = t.enter(ctx, &opening, f, value, false)
+			err = t.enter(ctx, &opening, f, value, Typing{})
 		} else {
 			err = t.click(ctx, &opening, f.element, Click{}, "")
 		}

@@ -165,15 +165,10 @@ func (t *Tab) click(ctx context.Context, a *action, el element, c Click, did str
 		}
 		a.did = did
 		err = t.handled(ctx, el.doc, t.sendClick(at.point, c, modifiers))
-		verdict := el.doc.send("disarm", true)
 		if err == nil {
-			err = t.answered(ctx, el.doc, verdict.reply.Done())
+			err = t.afterInput(ctx, el.doc.send("disarm", true), &o)
 		}
-		if err != nil || t.isNavigating() {
-			return o, err
-		}
-		// A document that is gone has taken the click.
-		if err := verdict.into(ctx, &o); err != nil && !errors.Is(err, errGone) {
+		if err != nil {
 			return o, err
 		}
 		if o.doc = el.doc; o.Blocked != "" {
@@ -183,6 +178,19 @@ func (t *Tab) click(ctx context.Context, a *action, el element, c Click, did str
 	})
 	if err != nil {
 		el.doc.send("disarm", true)
+	}
+	return err
+}
+
+// afterInput reads the page script's verdict on some input. A page that is leaving
+// has taken the input, and then result stays as it is.
+func (t *Tab) afterInput(ctx context.Context, verdict scriptCall, result any) error {
+	err := t.answered(ctx, verdict.doc, verdict.reply.Done())
+	if err == nil && !t.isNavigating() {
+		err = verdict.into(ctx, result)
+	}
+	if errors.Is(err, errGone) {
+		return nil
 	}
 	return err
 }

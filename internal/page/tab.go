@@ -13,6 +13,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,7 +112,7 @@ func New(s *cdp.Session, info *target.Info, opts Options) *Tab {
 		session:  s,
 		turn:     make(chan struct{}, 1),
 		changed:  make(chan struct{}),
-		url:      info.URL,
+		url:      cmp.Or(info.URL, "about:blank"),
 		title:    info.Title,
 		load:     load{parsed: true, loaded: true},
 		frames:   map[proto.FrameID]*frame{},

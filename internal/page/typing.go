@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	proto "github.com/chromedp/cdproto/cdp"
+
+	"pillion/internal/cdp"
 	"pillion/internal/op"
 )
 
@@ -29,25 +33,21 @@ type Typing struct {
 // Type replaces the value of a field, and checks that it took the text.
 func (t *Tab) Type(ctx context.Context, target, text string, how Typing) (string, error) {
 	return t.act(ctx, func(ctx context.Context, a *action) error {
-		f, err := t.fieldFor(ctx, target, text)
+		f, err := t.fieldFor(ctx, target, text, how.Submit && !how.Slowly)
 		if err != nil {
 			return err
 		}
 		if f.Kind != "text" && f.Kind != "picker" {
 			return f.misuse("takes no text")
 		}
-		if err := t.enter(ctx, a, f, text, how.Slowly); err != nil || !how.Submit {
-			return err
-		}
-		a.did, a.patience = a.did+" and pressed Enter", reactionPatience
-		return t.handled(ctx, f.doc, t.sendKey("Enter"))
+		return t.enter(ctx, a, f, text, how)
 	})
 }
 
 // enter gives a text field or a picker its value.
-func (t *Tab) enter(ctx context.Context, a *action, f field, text string, slowly bool) error {
+func (t *Tab) enter(ctx context.Context, a *action, f field, text string, how Typing) error {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if err := f.accepts(text, slowly); err != nil {
+	if err := f.accepts(text, how.Slowly); err != nil {
 		return err
 	}
 	ready := f.Selected != nil && f.Selected.Blocked == ""
@@ -56,51 +56,66 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, slowly
 			return err
 		}
 	}
-	a.doc = f.doc
-	if f.Kind == "picker" {
-		return t.pick(ctx, a, f, text)
-	}
-	if f.Suggests {
+	if a.doc = f.doc; f.Suggests {
 		a.patience = suggestionPatience
 	}
+	var submitted bool
 	var err error
+	if f.Kind == "picker" {
+		err = t.pick(ctx, a, f, text)
+	} else {
+		submitted, err = t.typeInto(ctx, a, f, text, how.Slowly, ready)
+	}
+	if err != nil || !how.Submit || submitted {
+		return err
+	}
+	a.did, a.patience = a.did+pressedEnter, reactionPatience
+	return t.handled(ctx, f.doc, t.sendKey("Enter"))
+}
+
+const pressedEnter = " and pressed Enter"
+
+// typeInto types and checks the result. It reports whether Enter went in with the text.
+func (t *Tab) typeInto(ctx context.Context, a *action, f field, text string, slowly, ready bool) (submitted bool, err error) {
 	empty := ready && f.Selected.Empty
 	if !ready {
 		if empty, err = t.selectAll(ctx, f); err != nil {
-			return err
+			return false, err
 		}
 	}
-	a.did = fmt.Sprintf("typed into @%d", f.line.Ref)
+	typed := fmt.Sprintf("typed into @%d", f.line.Ref)
+	a.did = typed
 
 	var held reading
-	// Masks and split codes take only keys.
 	if slowly = slowly || f.overflows(text); !slowly {
+		if f.Guarded {
+			a.did, a.patience = typed+pressedEnter, reactionPatience
+		}
 		held, err = t.insert(ctx, f, text, empty)
+		submitted = f.Guarded && held.Verdict != "refused"
+		// Masks and split codes take only keys.
 		slowly = held.Verdict == "refused" && utf8.RuneCountInString(text) <= maxKeys
 	}
 	if slowly {
+		a.did = typed
 		held, err = t.typeKeys(ctx, f, text)
 	}
-	if err != nil {
-		return err
+	switch {
+	case err != nil:
+		return false, err
+	case held.Verdict == "refused":
+		return false, op.Errorf(op.NotActionable, "%s did not take the text, and now holds %s", f, cmp.Or(held.Shown, "something else")).
+			WithHint("check the form of text that the field expects")
+	case held.Verdict == "formatted":
+		a.did += " (it showed " + held.Shown + ")"
 	}
-	switch held.Verdict {
-	case "refused":
-		now := "holds " + held.Shown
-		if held.Shown == "" {
-			now = "holds something else"
-		}
-		return op.Errorf(op.NotActionable, "%s did not take the text, and now %s", f, now).WithHint("check the form of text that the field expects")
-	case "formatted":
-		a.did += " (it shows " + held.Shown + ")"
-	}
-	return nil
+	return submitted, nil
 }
 
-// codeUnits is a text's length as a page counts it.
-func codeUnits(text string) int { return len(utf16.Encode([]rune(text))) }
-
-func (f field) overflows(text string) bool { return f.MaxLength >= 0 && codeUnits(text) > f.MaxLength }
+// overflows counts characters as a page does.
+func (f field) overflows(text string) bool {
+	return f.MaxLength >= 0 && len(utf16.Encode([]rune(text))) > f.MaxLength
+}
 
 // accepts refuses text that the field is known not to take, before anything is changed.
 func (f field) accepts(text string, slowly bool) error {
@@ -165,19 +180,32 @@ func (t *Tab) readBack(ctx context.Context, f field, text string) (reading, erro
 
 // insert puts the text in at once, but for its last character: that is a key, for pages that listen only to keys.
 func (t *Tab) insert(ctx context.Context, f field, text string, empty bool) (reading, error) {
-	last, size := utf8.DecodeLastRuneInString(text)
-	var err error
-	switch {
+	var sent []cdp.Reply[proto.Empty]
+	switch last, size := utf8.DecodeLastRuneInString(text); {
 	case text == "" && empty:
 	case text == "":
-		err = t.handled(ctx, f.doc, t.sendKey("Backspace"))
+		sent = append(sent, t.sendKey("Backspace"))
 	case last >= utf8.RuneSelf || !hasKey(last):
-		err = t.handled(ctx, f.doc, t.sendText(text))
+		sent = append(sent, t.sendText(text))
 	default:
 		if head := text[:len(text)-size]; head != "" {
-			t.sendText(head)
+			sent = append(sent, t.sendText(head))
 		}
-		err = t.handled(ctx, f.doc, t.sendRune(last))
+		sent = append(sent, t.sendRune(last))
+	}
+	var err error
+	if f.Guarded {
+		sent = append(sent, t.sendKey("Enter"))
+	}
+	if len(sent) > 0 {
+		err = t.handled(ctx, f.doc, sent[len(sent)-1])
+	}
+	if f.Guarded {
+		held := reading{Verdict: "taken"}
+		if verdict := f.doc.send("endSubmit", true); err == nil {
+			err = t.afterInput(ctx, verdict, &held)
+		}
+		return held, err
 	}
 	if err != nil {
 		return reading{}, err

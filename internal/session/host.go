@@ -53,6 +53,11 @@ func startHost(ctx context.Context, config Config, profile string) (*host, error
 	if h.attached {
 		h.Browser, err = chrome.Attach(launching, config.CDP)
 	} else {
+		var rules []string
+		for _, pattern := range h.addresses.Hosts() {
+			rules = append(rules, "--host-resolver-rules=MAP "+pattern+" ~NOTFOUND")
+		}
+		config.Chrome.Args = append(rules, config.Chrome.Args...)
 		h.Browser, err = chrome.Launch(launching, config.Chrome)
 	}
 	if err == nil {

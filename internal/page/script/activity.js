@@ -19,7 +19,16 @@ const watched = new WeakSet();
 /** @type {WeakRef<ShadowRoot>[]} */
 let shadowRoots = [];
 
-/** The action under way. @type {{began: number, changed: Set<Node>, reactions: number} | null} */
+/**
+ * @typedef {object} Action
+ * @property {number} began
+ * @property {Set<Node>} changed
+ * @property {boolean} reacted
+ * @property {Promise<void> | null} quiet resolves a frame after its last input or effect
+ * @property {AbortController} listeners
+ */
+
+/** The action under way. @type {Action | null} */
 let action = null;
 /** @type {Element | null} */
 let cause = null;
@@ -46,6 +55,7 @@ export function roots() {
 /** @param {MutationRecord[]} records */
 function record(records) {
   const now = performance.now();
+  let reacted = false;
   for (const { type, target, attributeName, oldValue, addedNodes } of records) {
     if (attributeName) {
       if (oldValue === /** @type {Element} */ (target).getAttribute(attributeName)) continue;
@@ -57,10 +67,16 @@ function record(records) {
     if (!action) {
       idleChanges.set(target, now);
     } else if (!((idleChanges.get(target) ?? -Infinity) > action.began - 100)) {
-      action.reactions++;
+      reacted = action.reacted = true;
       if (action.changed.size < mostChanges) for (const node of [target, ...addedNodes]) action.changed.add(node);
     }
   }
+  if (reacted) stir();
+}
+
+/** Starts the wait for a quiet frame over. It runs while the host is still being told that its input was handled. */
+function stir() {
+  if (action) action.quiet = nextFrame();
 }
 
 /** Marks a node for the next walk. @param {Node} node @param {boolean} whole */
@@ -80,7 +96,9 @@ export function takeChanges() {
 export function begin(el) {
   watch(document);
   record(observer.takeRecords());
-  action = { began: performance.now(), changed: new Set(), reactions: 0 };
+  action?.listeners.abort();
+  action = { began: performance.now(), changed: new Set(), reacted: false, quiet: null, listeners: new AbortController() };
+  for (const type of ['pointermove', 'pointerup', 'keyup', 'input', 'drop']) addEventListener(type, stir, { capture: true, signal: action.listeners.signal });
   cause = el ?? document.documentElement;
   if (el) touch(el, false);
 }
@@ -90,6 +108,7 @@ export const actedOn = () => cause;
 
 /** Ends the action: what changes from now on is the page's own doing. */
 export function end() {
+  action?.listeners.abort();
   action = cause = null;
   lastSettled = performance.now();
 }
@@ -101,18 +120,22 @@ export function produced(text) {
 }
 
 /** Waits for a frame in which the action has no further effect.
- * @param {number} patienceMs how long to wait for a first effect, if there has been none */
-export async function settle(patienceMs) {
+ * @param {number} patienceMs how long to wait for a first effect, if there has been none
+ * @param {boolean} anew something has happened that the page cannot see, such as the end of a request */
+export async function settle(patienceMs, anew) {
   if (!action) begin();
   const current = action;
   const start = performance.now();
+  if (current && anew) current.quiet = null;
   while (current && current === action && scripted()) {
     record(observer.takeRecords());
-    const [reactions, scrolled] = [current.reactions, lastScrolled];
-    await nextFrame();
+    const [quiet, scrolled] = [(current.quiet ??= nextFrame()), lastScrolled];
+    await quiet;
     const waited = performance.now() - start;
-    const moving = current.reactions > reactions || lastScrolled > scrolled || isAnimating(current.changed);
-    const expectant = !current.reactions && waited < patienceMs;
+    const stirred = current.quiet !== quiet;
+    if (!stirred) current.quiet = null;
+    const moving = stirred || lastScrolled > scrolled || isAnimating(current.changed);
+    const expectant = !current.reacted && waited < patienceMs;
     if (!(moving && waited < settleMs) && !expectant && !(waited < spinnerMs && showsSpinner(current.changed))) return;
   }
 }

@@ -2,7 +2,7 @@
 
 import { begin, produced, touch } from './activity.js';
 import { aim, current, unusable } from './aim.js';
-import { childrenOf, encloses, focused, isShown } from './dom.js';
+import { childrenOf, encloses, focused, isShown, scripted } from './dom.js';
 import { elementOf } from './refs.js';
 import { isEditor, roleOf } from './roles.js';
 import { checkedOf, heldBy, isSecret, pickerTypes } from './states.js';
@@ -56,11 +56,16 @@ export function inspect(id) {
 }
 
 /** Inspects a field and, if it is a plain one that can be used at once, selects what it holds. It saves the host two calls.
- * @param {number} id @param {number} length of the text to come */
-export async function prepare(id, length) {
+ * @param {number} id @param {string} text @param {boolean} submit Enter will follow the text at once */
+export async function prepare(id, text, submit) {
   const kind = inspect(id);
-  if (kind?.kind !== 'text' || kind.readOnly || (kind.maxLength >= 0 && length > kind.maxLength)) return kind;
-  return 'blocked' in await aim(id, { enabled: true, press: false, scroll: 0 }) ? kind : { ...kind, selected: selectAll(id) };
+  if (kind?.kind !== 'text' || kind.readOnly || (kind.maxLength >= 0 && text.length > kind.maxLength)) return kind;
+  if ('blocked' in await aim(id, { enabled: true, press: false, scroll: 0 })) return kind;
+  const selected = selectAll(id);
+  // Suggestions and split codes must have reacted before Enter comes.
+  const guarded = submit && !('blocked' in selected) && !kind.suggests && !kind.followed && !kind.multiline && scripted();
+  if (guarded) guardSubmit(text);
+  return { ...kind, selected, guarded };
 }
 
 /** The short boxes after el in a split code or number. @param {Element} el */
@@ -117,6 +122,33 @@ export function readBack(text) {
   if (formatted && !isSecret(el)) return { verdict: 'formatted', shown };
   const word = text.match(/[\p{L}\p{N}]+/u)?.[0];
   return { verdict: word && !isSecret(el) && !held.includes(word) && produced(word) ? 'taken' : 'refused', shown, length: held.length };
+}
+
+/** @type {{stop: AbortController, reading: ReturnType<typeof readBack> | null} | null} */
+let submission = null;
+
+/** Lets the coming Enter through only if the field has taken the text, so that the host need not wait in between.
+ * @param {string} text */
+function guardSubmit(text) {
+  endSubmit();
+  /** @type {NonNullable<typeof submission>} */
+  const mine = (submission = { stop: new AbortController(), reading: null });
+  for (const type of ['keydown', 'keyup']) {
+    addEventListener(type, (event) => {
+      if (!(event instanceof KeyboardEvent) || !event.isTrusted || event.key !== 'Enter') return;
+      if ((mine.reading ??= readBack(text)).verdict !== 'refused') return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }, { capture: true, signal: mine.stop.signal });
+  }
+}
+
+/** Ends the guard, and returns what it read. */
+export function endSubmit() {
+  const ended = submission;
+  submission = null;
+  ended?.stop.abort();
+  return ended?.reading ?? { verdict: 'taken' };
 }
 
 /** Moves the focus away, as going on to the next field would. It closes a list that lies over that field. @param {number} id */

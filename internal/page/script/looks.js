@@ -6,7 +6,7 @@
 // the same of the selectors that tags and classes do not decide.
 
 import { isShown } from './dom.js';
-import { isStyledId, scanSheets, selectorsFor } from './styles.js';
+import { allSheetsKnown, isStyledId, scanSheets, selectorsFor } from './styles.js';
 import { generated } from './text.js';
 
 /** Below this many elements, scanning the sheets costs more than sharing saves. */
@@ -29,10 +29,13 @@ export function visibilityOf(el) {
 /** Starts a walk. @param {boolean} share */
 export function beginLooks(share) {
   animated = null;
-  if (!share || document.getElementsByTagName('*').length < sharingFrom) return;
+  if (!share || (!allSheetsKnown() && document.getElementsByTagName('*').length < sharingFrom)) return;
   scanSheets();
-  animated = new Set(document.getAnimations().map(({ effect }) => (effect instanceof KeyframeEffect ? effect.target : null)));
+  animated = animatedElements();
 }
+
+export const animatedElements = () =>
+  new Set(document.getAnimations().map(({ effect }) => (effect instanceof KeyframeEffect ? effect.target : null)));
 
 /** A reading of an element's style, good for one walk. */
 export class Look {
@@ -43,6 +46,8 @@ export class Look {
   kinds = null;
   /** What text in it turns into, once that is known. @type {((text: string) => string) | undefined} */
   render;
+  /** @type {string | undefined} */
+  role;
   /** The plain colour behind it, once that is known. @type {string | undefined} */
   backdrop;
   /** @type {[string, string] | undefined} */
@@ -58,10 +63,10 @@ export class Look {
     this.display = style.display;
     const drawn = this.visibility > 0 || this.display === 'contents';
     this.visible = this.visibility > 1 || (drawn && style.visibility === 'visible');
-    this.transparent = drawn && this.visibility < 3 && style.opacity === '0';
     this.position = drawn ? style.position : 'static';
     this.hand = drawn && style.cursor === 'pointer';
     const boxed = drawn && this.display !== 'inline' && this.display !== 'contents';
+    this.transparent = (drawn && this.visibility < 3 && style.opacity === '0') || (boxed && /^(inset\((50|100)%|circle\(0(px|%)?[ )])/.test(style.clipPath));
     this.clips = boxed && style.overflow !== 'visible';
     /** Whether it may be drawn somewhere else than the flow put it. */
     this.displaced = this.position !== 'static' || (boxed && (style.transform !== 'none' || parseFloat(style.marginLeft) < -500));

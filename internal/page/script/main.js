@@ -3,14 +3,14 @@
 import { begin, roots, settle, touch } from './activity.js';
 import { aim, current, describe, disarm, frameObstacle, pointerArrived, unusable } from './aim.js';
 import { childrenOf, closedRoots, elementAt, encloses, focused, frameIds, inViewport, isShown, listening, nearest, nextFrame } from './dom.js';
-import { choose, field, inspect, leaveOthers, pick, prepare, readBack, selectAll } from './fields.js';
+import { choose, endSubmit, field, inspect, leaveOthers, pick, prepare, readBack, selectAll } from './fields.js';
 import { inView, linesIn, mark, observe, outline } from './outline.js';
 import { serialise } from './read.js';
 import { elementOf, issued, refOf } from './refs.js';
 import { isControl } from './roles.js';
 import { scroll } from './scroll.js';
 import { bare } from './text.js';
-import { refName } from './walk.js';
+import { refName, standsFor } from './walk.js';
 
 /** The element in which the host last looked for listeners and closed roots. @type {Element | null} */
 let hostScope = null;
@@ -24,7 +24,7 @@ function adoptTarget(el) {
 /** The innermost element of a line that holds the text. @param {number} index @param {string} text */
 function holderOf(index, text) {
   const l = outline[index];
-  if (l.ref || l.el instanceof HTMLOptionElement) return l.el;
+  if (isControl(standsFor(l.el)) || (l.ref && bare(l.name) === bare(text))) return l.el;
   const holds = (/** @type {Node} */ node) =>
     node instanceof Element && !isControl(node) && isShown(node) && bare(node.textContent ?? '').includes(bare(text));
   // Cells that share a line belong to their row.
@@ -48,7 +48,7 @@ function boxOf(el) {
 }
 
 export const api = {
-  aim, begin, choose, current, disarm, field, frameObstacle, inView, inspect, leaveOthers, nextFrame, observe, pick,
+  aim, begin, choose, current, disarm, endSubmit, field, frameObstacle, inView, inspect, leaveOthers, nextFrame, observe, pick,
   pointerArrived, prepare, readBack, selectAll, settle,
 
   /** Marks what has changed. Returns the element around it, true if the host holds that one, or null.

@@ -5,9 +5,9 @@
 // sweep that costs a fraction of a walk finds what no mutation shows.
 
 import { end, roots, takeChanges, touch, watch } from './activity.js';
-import { encloses, focused, innermost, inViewport, lineage, nearest, shadowOf } from './dom.js';
+import { encloses, focused, innermost, inViewport, lineage, nearest, parentOf, shadowOf } from './dom.js';
 import { joinText } from './lines.js';
-import { beginLooks, visibilityOf } from './looks.js';
+import { animatedElements, beginLooks, visibilityOf } from './looks.js';
 import { forgetLabels } from './names.js';
 import { forgetItems, issued } from './refs.js';
 import { modal, survey } from './sight.js';
@@ -21,7 +21,9 @@ import { CLEAN, entries, probe, walk, WHOLE, WITHIN } from './walk.js';
  */
 
 /** The most elements in a neighbourhood. */
-const neighbourhood = 300;
+const neighbourhood = 120;
+/** A page of up to this many elements is always walked whole. */
+const smallPage = 200;
 const cheapWalk = 3000;
 
 /** The last outline, in order. @type {Line[]} */
@@ -30,8 +32,10 @@ let version = 1;
 let rootSight = 0;
 /** What had the focus and the pointer at the last walk. @type {(Element | null)[]} */
 let pointedAt = [];
-/** The element around everything marked since the last walk. @type {Element | null} */
+/** The element in which the host should look for new listeners and closed roots. @type {Element | null} */
 let scope = null;
+/** What was being animated at the last sweep. @type {Set<Element | null>} */
+let animatedBefore = new Set();
 
 /** Marks what the next walk must visit, and returns the element around it, if there is any.
  * @param {'changes' | 'thorough' | 'afresh'} how thorough is afresh, unless the page is large and its style sheets are all known */
@@ -51,7 +55,7 @@ export function mark(how) {
   const modalBefore = modal?.el;
   rootSight = survey(roots());
   const root = entries.get(top);
-  const small = !root || root.size <= neighbourhood;
+  const small = !root || root.size <= smallPage;
   const afresh = how === 'afresh' || (how === 'thorough' && (!root || root.size <= cheapWalk || !allSheetsKnown()));
   if (restyled(sheetEdited) || afresh || small || !changes || modal?.el !== modalBefore || scanSheets()) {
     markAround(top, true);
@@ -59,7 +63,9 @@ export function mark(how) {
   }
   for (const [node, whole] of changes) markAround(node, whole);
   for (const el of restyledFromAfar()) markAround(el, true);
-  sweep(root);
+  const animated = animatedElements();
+  sweep(root, allSheetsKnown() && roots().length === 1 ? animated.union(animatedBefore) : null);
+  animatedBefore = animated;
   // A listener can be added anywhere without a trace.
   return how === 'thorough' ? top : scope;
 }
@@ -82,15 +88,27 @@ function markAround(node, whole) {
     else if (outer.change !== CLEAN) break;
     outer.change = near || outer.change === WHOLE ? WHOLE : WITHIN;
   }
+  // Looking through a large part of the page is worth it only for elements that are new.
   const marked = entry.el;
-  scope = scope?.isConnected ? nearest(scope, (at) => encloses(at, marked)) : marked;
+  const around = (scope?.isConnected && nearest(scope, (at) => encloses(at, marked))) || marked;
+  const fresh = node instanceof Element && (known !== node || !entries.get(node)?.visibility);
+  if (fresh || !scope || (entries.get(around)?.size ?? 0) <= cheapWalk) scope = around;
 }
 
-/** @param {Entry} entry */
-function sweep(entry) {
+/** @param {Entry} entry
+ * @param {Set<Element | null> | null} fading the only elements that can fade unnoticed, if the style sheets tell of the rest */
+function sweep(entry, fading) {
   if (entry.change === WHOLE) return;
-  if (visibilityOf(entry.el) !== entry.visibility || (entry.probe && probe(entry) !== entry.probed)) markAround(entry.el, true);
-  else for (const child of entry.children) sweep(child);
+  const { el, children } = entry;
+  // An element that is no longer drawn takes its children with it, so they can tell.
+  const changed = fading && entry.visibility === 3 && !fading.has(el)
+    ? !children[0]?.visibility && !el.checkVisibility()
+    : visibilityOf(el) !== entry.visibility;
+  if (changed || (entry.probe && probe(entry) !== entry.probed)) {
+    markAround(nearest(el, (at) => !parentOf(at) || parentOf(at)?.checkVisibility()) ?? el, true);
+  } else {
+    for (const child of children) sweep(child, fading);
+  }
 }
 
 /** Takes in what the host has learnt since mark. */
@@ -109,13 +127,14 @@ export function observe(known, share = true) {
   forgetLabels();
   forgetItems();
   beginLooks(share);
+  const whole = entries.get(top)?.change !== WITHIN && scope === top;
   const root = top && walk(top, null, null, rootSight, false);
   // Walking may have found shadow roots, and a modal in one.
   const modalBefore = modal?.el;
   rootSight = survey(roots());
   if (root && modal?.el !== modalBefore) walk(top, null, null, rootSight, true);
   const lines = root ? joinText(root.pieces, top, root.id) : [];
-  if (root && scope === top && root.size > neighbourhood) restyledFromAfar();
+  if (root && whole && root.size > smallPage) restyledFromAfar();
   scope = null;
   end();
 
@@ -147,11 +166,18 @@ export function observe(known, share = true) {
 
 /** The positions in the outline of the lines that are in the viewport. */
 export function inView() {
-  return outline.flatMap((l, i) => {
+  /** @type {number[]} */
+  const seen = [];
+  /** What lies out of view with all its lines. @type {Line | null} */
+  let passed = null;
+  for (const [i, l] of outline.entries()) {
+    if (passed && l.depth > passed.depth) continue;
     const r = l.el.getBoundingClientRect();
+    passed = !inViewport(r) && /^(row|listitem)$/.test(l.role) ? l : null;
     // A tall block is in view for long, and says nothing about which of its lines are.
-    return r.height < 2 * innerHeight && r.width > 0 && inViewport(r) ? i : [];
-  });
+    if (r.height < 2 * innerHeight && r.width > 0 && inViewport(r)) seen.push(i);
+  }
+  return seen;
 }
 
 /** The positions in the outline of the lines inside el. @param {Element} el */

@@ -120,17 +120,19 @@ function itemOf(el, href) {
   if (!holder) return null;
   let item = items.get(holder);
   if (!item) {
-    const text = holder.textContent ?? '';
+    // A select's options come and go with other fields.
+    const text = holder.localName === 'select' || holder.querySelector('select') ? '' : (holder.textContent ?? '');
     item = { el: holder, label: firstText(holder)?.data.trim() ?? '', text: text.length > longestItem ? '' : text };
     items.set(holder, item);
   }
   return item;
 }
 
-/** What is typed into an editor says nothing about which item holds it. @param {Node} holder @returns {Text | null} */
+/** What a field holds says nothing about which item holds it. @param {Element} holder @returns {Text | null} */
 function firstText(holder) {
+  if (holder.matches('select, textarea, [contenteditable], style, script')) return null;
   for (let node = holder.firstChild; node; node = node.nextSibling) {
-    const found = node instanceof Text ? node : node instanceof Element && !node.hasAttribute('contenteditable') && firstText(node);
+    const found = node instanceof Text ? node : node instanceof Element && firstText(node);
     if (found && /\S/.test(found.data)) return found;
   }
   return null;

@@ -17,7 +17,7 @@ export const HAND = 16;
 /** Inside a control. */
 export const IN_CONTROL = 32;
 /** Off the page or of no size, so that each text's own place must be looked at. */
-const ASTRAY = 64;
+export const ASTRAY = 64;
 
 /** The modal that is open, if any. @type {{el: Element, native: boolean} | null} */
 export let modal = null;
@@ -76,9 +76,7 @@ export function sightOf(el, look, sight) {
   if (modal && sight & BEHIND && (el === modal.el || (floats && !modal.native && !encloses(el, modal.el) && isOnTop(el)))) {
     sight &= ~BEHIND;
   }
-  if (floats && (/^rect\([01]px, [01]px, [01]px, [01]px/.test(style.getPropertyValue('clip')) || /^(inset\((50|100)%|circle\(0)/.test(style.clipPath))) {
-    sight |= FADED;
-  }
+  if (floats && /^rect\([01]px, [01]px, [01]px, [01]px/.test(style.getPropertyValue('clip'))) sight |= FADED;
   return sight;
 }
 

@@ -21,9 +21,9 @@ let candidates = new Map();
 let distant = new Map();
 
 /** Declarations that a walk reads, or that can feed one. */
-const telling = /(?:^|; )(?:--|all|background|clip|color|content|cursor|display|float|font|margin|opacity|overflow|position|scale|text-(?:indent|shadow|transform)|transform|translate|visibility|-webkit-text|white-space)/;
-/** Declarations that shape a line, and whose change a check of visibility would miss. */
-const shaping = /(?:^|; )(?:color|content|cursor|display|font-size|text-transform|white-space)/;
+const telling = /(?:^|; )(?:--|all|background(?:-color|-image|-clip)?:|clip|color|content|cursor|display|float|font(?:-size)?:|margin[^;]*[ (]-|opacity|overflow|position|scale|text-(?:indent|shadow|transform)|transform|translate|visibility|-webkit-text|white-space)/;
+/** Declarations that shape a line, and whose change a check of whether an element is drawn would miss. */
+const shaping = /(?:^|; )(?:color|content|cursor|display|font-size|opacity|text-transform|visibility|white-space)/;
 
 /** Selectors by which a descendant, a sibling or a state of an ancestor decides. */
 const farReaching = /:has\(|[~+](?![=\d ]*\))|:(?:hover|focus|target|(?:user-)?(?:in)?valid|nth-|last-|first-|only-)\S* /;

@@ -8,7 +8,7 @@ import { alone, lookOf } from './looks.js';
 import { nameOf } from './names.js';
 import { refOf } from './refs.js';
 import { controlRoles, isEditor, namedRoles, roleOf, structureRoles, words } from './roles.js';
-import { BEHIND, CLIPPED, clippingOf, FADED, HAND, IN_CONTROL, placesText, showsText, sightOf } from './sight.js';
+import { ASTRAY, BEHIND, CLIPPED, clippingOf, FADED, HAND, IN_CONTROL, placesText, showsText, sightOf } from './sight.js';
 import { clueOf, statesOf } from './states.js';
 import { legible, transformed } from './text.js';
 
@@ -110,11 +110,15 @@ function visit(entry, outer, afresh) {
   if (sight !== entry.sight || (look.displaced && look.position !== 'relative')) addProbe(entry, () => sightOf(el, alone(el, null), entry.sight));
 
   const subject = tag === 'label' ? standsFor(el) : el;
-  const role = roleOf(subject);
+  const role = subject === el ? (look.role ??= roleOf(el)) : roleOf(subject);
   const control = controlRoles.has(role);
   const present = look.visible && !(sight & (CLIPPED | BEHIND));
   let inner = (sight & ~HAND) | (look.hand ? HAND : 0) | (control && role !== 'listbox' ? IN_CONTROL : 0);
   if (clips) inner |= clippingOf(el, look.style);
+  if (role === 'iframe') {
+    addProbe(entry, () => isSpeck(el));
+    if (isSpeck(el)) return [];
+  }
   entry.readable = present && !(inner & (FADED | CLIPPED));
   const pieces = leaves.has(tag) ? [] : visitChildren(entry, look, inner, afresh);
 
@@ -138,6 +142,9 @@ function visit(entry, outer, afresh) {
   const lines = joinText(pieces, el, entry.id);
   return lines.length ? lines : [GAP];
 }
+
+/** @param {Element} el */
+const isSpeck = (el) => Math.min(el.clientWidth, el.clientHeight) < 3 || !placesText(el, ASTRAY);
 
 /** @param {Element} el */
 const scrolls = (el) =>

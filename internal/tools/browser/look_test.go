@@ -34,7 +34,7 @@ func TestSnapshotFormat(t *testing.T) {
 		 listitem
 		  checkbox @3 checked
 		  "Buy milk"
-		 "Plain item"
+		 listitem "Plain item"
 		table
 		 row "Name | Due"
 		 row

@@ -120,7 +120,7 @@ func TestDialogs(t *testing.T) {
 }
 
 func TestDialogInAPopupStopsItsOpener(t *testing.T) {
-	a := newAgent(t, shared, pages{"/": `<button onclick="open('/popup')">Open</button>`, "/popup": `<script>alert('From the popup')</script>`})
+	a := newAgent(t, shared, pages{"/": `<button onclick="window.open('/popup')">Open</button>`, "/popup": `<script>alert('From the popup')</script>`})
 	a.open("/")
 	a.click("text=Open").has("new tab 2")
 	a.fails(op.DialogOpen, "wait_for", "text", "never").has("tab 2")
@@ -159,7 +159,10 @@ func TestForbiddenAddresses(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	a := newAgent(t, own(t, session.Config{Addresses: addresses}), pages{"/": "Home", "/to": redirect})
+	// The usual rules exclude loopback from every mapping, which would lift the ban on WebSockets.
+	opts := chromeOptions(t.TempDir())
+	opts.Args = []string{"--host-resolver-rules=MAP *.com ~NOTFOUND"}
+	a := newAgent(t, own(t, session.Config{Chrome: opts, Addresses: addresses}), pages{"/": "Home", "/to": redirect})
 	for _, url := range []string{"file://" + secret, "FILE://" + secret, "view-source:" + a.origin, "chrome://version", "javascript:1", "data:text/html,x", a.origin + "/to?to=file://" + secret} {
 		a.fails(op.Forbidden, "navigate", "url", url)
 	}

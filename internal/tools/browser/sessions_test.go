@@ -54,7 +54,7 @@ func TestSessionsHaveTheirOwnCookies(t *testing.T) {
 
 func TestTabs(t *testing.T) {
 	a := newAgent(t, own(t, session.Config{MaxTabs: 3}), pages{
-		"/":  `<a href="/b" target="_blank">Apart</a><button onclick="for (let i = 0; i < 5; i++) open('/b')">Flood</button>`,
+		"/":  `<a href="/b" target="_blank">Apart</a><button onclick="for (let i = 0; i < 5; i++) window.open('/b')">Flood</button>`,
 		"/b": `Second <button onclick="window.close()">Close</button>`,
 	})
 	a.open("/")
