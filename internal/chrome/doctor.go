@@ -85,8 +85,9 @@ func render(ctx context.Context, conn *cdp.Conn) error {
 	if err != nil {
 		return fmt.Errorf("open a tab: %w", err)
 	}
-	const measure = `document.body.innerHTML = "<span>pillion</span>"; document.body.firstChild.offsetWidth > 0`
-	visible, err := cdp.Call(ctx, tab, runtime.Evaluate, runtime.EvaluateParams{Expression: measure})
+	const measure = `document.body.innerHTML = "<span>pillion</span>";
+		new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))).then(() => document.body.firstChild.offsetWidth > 0)`
+	visible, err := cdp.Call(ctx, tab, runtime.Evaluate, runtime.EvaluateParams{Expression: measure, AwaitPromise: new(true)})
 	if err != nil {
 		return fmt.Errorf("run a script: %w", err)
 	}

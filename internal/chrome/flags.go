@@ -40,7 +40,7 @@ var commonFlags = []string{
 	// The headless shell would run all sites in one process, where a stuck frame stops its page.
 	"--site-per-process",
 
-	// A screenshot takes the current picture, and does not wait for another to be drawn.
+	// A screenshot does not wait for a frame to be presented first.
 	"--enable-features=CDPScreenshotNewSurface",
 	"--disable-popup-blocking",
 	// Input that comes before a page's first paint would be dropped.

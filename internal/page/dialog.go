@@ -101,7 +101,7 @@ func (t *Tab) closeDialog(ctx context.Context, accept bool, text string) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	_, err := cdp.Call(ctx, t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: accept, PromptText: text})
-	if _, refused := errors.AsType[*cdp.Error](err); refused {
+	if isRefusal(err) {
 		t.update(func() { t.dialog = nil }) // it went with its frame
 		return nil
 	}

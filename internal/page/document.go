@@ -71,6 +71,12 @@ func (d *document) send(name string, byValue bool, args ...any) scriptCall {
 	return scriptCall{d, name, cdp.Send(d.session, runtime.CallFunctionOn, params)}
 }
 
+// isRefusal reports whether err is the browser's answer to a command.
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*cdp.Error](err)
+	return refused
+}
+
 // command sends a command to a document's process and waits for the result.
 func command[P, R any](ctx context.Context, d *document, cmd proto.Command[P, R], params P) (R, error) {
 	return resultOf(ctx, d, cdp.Send(d.session, cmd, params), answerTimeout)
@@ -81,7 +87,7 @@ func resultOf[R any](ctx context.Context, d *document, reply cdp.Reply[R], limit
 	if err = d.within(ctx, limit, reply.Done()); err == nil {
 		result, err = reply.Wait(ctx)
 	}
-	if _, refused := errors.AsType[*cdp.Error](err); refused || errors.Is(err, cdp.ErrDetached) {
+	if isRefusal(err) || errors.Is(err, cdp.ErrDetached) {
 		err = fmt.Errorf("%w: %w", errGone, err)
 	}
 	return result, err

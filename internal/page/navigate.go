@@ -170,7 +170,7 @@ func (t *Tab) Navigate(ctx context.Context, url string) (string, error) {
 	}
 	return t.move(ctx, func(ctx context.Context) error {
 		result, err := cdp.Call(ctx, t.session, page.Navigate, page.NavigateParams{URL: url})
-		if _, refused := errors.AsType[*cdp.Error](err); refused {
+		if isRefusal(err) {
 			return op.Errorf(op.InvalidArgument, "%s is not a valid URL", outline.Brief(url, 200))
 		}
 		if result.IsDownload {

@@ -169,6 +169,14 @@ func (t *Tab) capture(ctx context.Context, c cut, asJPEG bool, labels []box) (*o
 		params.Clip = &page.Viewport{X: c.X, Y: c.Y, Width: c.Width, Height: c.Height, Scale: c.scale / c.density}
 	}
 	shot, err := cdp.Call(ctx, t.session, page.CaptureScreenshot, params)
+	// Chromium refuses until a new page has been drawn once.
+	for tries := 0; isRefusal(err) && tries < 20; tries++ {
+		var d *document
+		if d, err = t.main(ctx); err == nil {
+			_ = d.call(ctx, nil, "nextFrame") // the capture reports a page that has gone
+			shot, err = cdp.Call(ctx, t.session, page.CaptureScreenshot, params)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

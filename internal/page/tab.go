@@ -273,8 +273,7 @@ func (t *Tab) run(ctx context.Context, work func(ctx context.Context) error) err
 
 // explain replaces a failure of the connection with what caused it.
 func (t *Tab) explain(err error) error {
-	_, refused := errors.AsType[*cdp.Error](err)
-	if !refused && !errors.Is(err, cdp.ErrClosed) && !errors.Is(err, cdp.ErrDetached) && !errors.Is(err, errGone) {
+	if !isRefusal(err) && !errors.Is(err, cdp.ErrClosed) && !errors.Is(err, cdp.ErrDetached) && !errors.Is(err, errGone) {
 		return err
 	}
 	select {

@@ -53,7 +53,7 @@ function givenName(el, visited, byReference) {
 
 /** @param {Element} el @param {Set<Element>} visited @returns {string} */
 function nativeName(el, visited) {
-  const labels = labelsOf(el).filter((label) => !visited.has(label));
+  const labels = labelsOf(el).filter((label) => !visited.has(label) && (isShown(label) || getComputedStyle(label).display === 'contents'));
   const labelled = labels.map((label) => partOf(label, visited, false, false)).join(' ');
   if (labelled.trim()) return labelled;
   if (el instanceof HTMLInputElement) {
@@ -106,7 +106,7 @@ function contentOf(el, visited, evenHidden) {
       const role = roleOf(child);
       if (opaqueRoles.has(role) || (role === 'group' && child.hasAttribute('role'))) continue;
       const part = evenHidden || visibility === 'visible' ? partOf(child, visited, false, evenHidden) : contentOf(child, visited, false);
-      text += (display === 'inline' || display === 'contents') && child.localName !== 'br' ? part : ` ${part} `;
+      text += (display === 'inline' || display === 'contents') && !/^w?br$/.test(child.localName) ? part : ` ${part} `;
     }
   }
   return text + generated(el, '::after');

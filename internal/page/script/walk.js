@@ -187,7 +187,7 @@ function visitChildren(entry, look, sight, afresh) {
 const holdsOnlyText = (el) => !el.firstElementChild && !shadowOf(el) && !(el instanceof HTMLSlotElement || el instanceof HTMLDetailsElement);
 
 /** @param {Element} el */
-const addsOnlyText = (el) => el instanceof HTMLElement && !roleOf(el) && el.getAttributeNames().every((name) => name === 'class' || name === 'style');
+const addsOnlyText = (el) => el instanceof HTMLElement && el.localName !== 'wbr' && !roleOf(el) && el.getAttributeNames().every((name) => name === 'class' || name === 'style');
 
 const wordy = /[\p{L}\p{N}]/u;
 const unreadable = () => GAP;
