@@ -91,17 +91,20 @@ type Op struct {
 	Spec
 	// Input is the schema of the arguments. Its PropertyOrder is the declared order.
 	Input *jsonschema.Schema
+	// TerseInput is Input for a model, without the descriptions that are only for people.
+	TerseInput *jsonschema.Schema
 
 	run func(ctx context.Context, args json.RawMessage) (Result, error)
 }
 
 // Define declares an operation whose arguments are the fields of In. A field
-// is required unless it is omitempty; its jsonschema tag describes it, and its
-// enum tag lists its values, separated by commas.
+// is required unless it is omitempty; its jsonschema tag describes it, or its help
+// tag if a model needs no telling; its enum tag lists its values, with commas between.
 func Define[In any](spec Spec, run func(context.Context, In) (Result, error)) *Op {
 	return &Op{
-		Spec:  spec,
-		Input: schemaOf[In](),
+		Spec:       spec,
+		Input:      schemaOf[In](true),
+		TerseInput: schemaOf[In](false),
 		run: func(ctx context.Context, args json.RawMessage) (Result, error) {
 			var in In
 			if err := json.Unmarshal(args, &in); err != nil {

@@ -12,25 +12,25 @@ import (
 )
 
 // schemaOf infers the schema of T. A type that has none is a programming error.
-func schemaOf[T any]() *jsonschema.Schema {
+func schemaOf[T any](withHelp bool) *jsonschema.Schema {
 	schema, err := jsonschema.For[T](nil)
 	if err != nil {
 		panic(err)
 	}
-	refine(schema, reflect.TypeFor[T]())
+	refine(schema, reflect.TypeFor[T](), withHelp)
 	return schema
 }
 
 // refine adds enums, and removes the type unions that some model APIs reject.
-func refine(s *jsonschema.Schema, t reflect.Type) {
+func refine(s *jsonschema.Schema, t reflect.Type, withHelp bool) {
 	if len(s.Types) > 0 {
 		s.Type, s.Types = s.Types[len(s.Types)-1], nil
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		refine(s, t.Elem())
+		refine(s, t.Elem(), withHelp)
 	case reflect.Slice:
-		refine(s.Items, t.Elem())
+		refine(s.Items, t.Elem(), withHelp)
 	case reflect.Map:
 		s.AdditionalProperties = nil
 	case reflect.Struct:
@@ -40,7 +40,10 @@ func refine(s *jsonschema.Schema, t reflect.Type) {
 			if property == nil {
 				continue
 			}
-			refine(property, field.Type)
+			refine(property, field.Type, withHelp)
+			if withHelp && property.Description == "" {
+				property.Description = field.Tag.Get("help")
+			}
 			if property.Items != nil {
 				property = property.Items
 			}

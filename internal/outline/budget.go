@@ -130,67 +130,75 @@ func Render(lines []Line, w Window) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-func choose(lines []Line, w Window) []bool {
-	shown := make([]bool, len(lines))
-	parent := parents(lines)
-	left := w.Budget - noteTokens
-	// show adds a line with its ancestors, and reports whether the budget allowed it.
-	show := func(i int, force bool) bool {
-		cost := 0
-		for p := i; p >= 0 && !shown[p]; p = parent[p] {
-			cost += clip(lines[p], w.Budget).tokens()
-			if p > 0 && !shown[p-1] && parent[p] != p-1 {
-				cost += noteTokens
-			}
-		}
-		if cost > left && !force {
-			return false
-		}
-		left -= cost
-		for p := i; p >= 0 && !shown[p]; p = parent[p] {
-			shown[p] = true
-		}
-		return true
-	}
-	if len(lines) == 0 {
-		return shown
-	}
-	if lines[0].Role == "page" {
-		show(0, true)
-	}
+// A choice is the lines picked so far.
+type choice struct {
+	lines  []Line
+	parent []int
+	shown  []bool
+	budget int
+	left   int
+}
 
-	next := 0
-	if w.Offset != nil {
-		if next = *w.Offset; next < len(lines) {
-			show(next, true) // paging must always advance
-		}
-	} else {
-		// Go on after the run in view that says most: a page's content, rather than its menus.
-		best, weight, last := 0, 0, 0
-		for i, l := range lines {
-			if !l.InView {
-				continue
-			}
-			// A short gap costs less to show than to announce.
-			if i-last > 3 {
-				weight, last = 0, i
-			}
-			for last < i && show(last, false) {
-				last++
-			}
-			if !show(i, false) {
-				return shown
-			}
-			if weight += len(l.Name); weight >= best {
-				best, next = weight, i
-			}
-		}
-		if w.ViewOnly {
-			return shown
-		}
+func choose(lines []Line, w Window) []bool {
+	c := choice{lines, parents(lines), make([]bool, len(lines)), w.Budget, w.Budget - noteTokens}
+	if len(lines) > 0 && lines[0].Role == "page" {
+		c.show(0, true)
 	}
-	for next < len(lines) && show(next, false) {
+	var next int
+	if w.Offset == nil {
+		var room bool
+		if next, room = c.showView(); !room || w.ViewOnly {
+			return c.shown
+		}
+	} else if next = *w.Offset; next < len(lines) {
+		c.show(next, true) // paging must always advance
+	}
+	for next < len(lines) && c.show(next, false) {
 		next++
 	}
-	return shown
+	return c.shown
+}
+
+// show adds a line with its ancestors, and reports whether the budget allowed it.
+func (c *choice) show(i int, force bool) bool {
+	cost := 0
+	for p := i; p >= 0 && !c.shown[p]; p = c.parent[p] {
+		cost += clip(c.lines[p], c.budget).tokens()
+		if p > 0 && !c.shown[p-1] && c.parent[p] != p-1 {
+			cost += noteTokens
+		}
+	}
+	if cost > c.left && !force {
+		return false
+	}
+	c.left -= cost
+	for p := i; p >= 0 && !c.shown[p]; p = c.parent[p] {
+		c.shown[p] = true
+	}
+	return true
+}
+
+// showView adds the lines in view, and reports whether all fitted. It returns the end
+// of the run that says most, which is where a page's content goes on and not its menus.
+func (c *choice) showView() (next int, fitted bool) {
+	best, weight, last := 0, 0, 0
+	for i, l := range c.lines {
+		if !l.InView {
+			continue
+		}
+		// A short gap costs less to show than to announce.
+		if i-last > 3 {
+			weight, last = 0, i
+		}
+		for last < i && c.show(last, false) {
+			last++
+		}
+		if !c.show(i, false) {
+			return next, false
+		}
+		if weight += len(l.Name); weight >= best {
+			best, next = weight, i
+		}
+	}
+	return next, true
 }

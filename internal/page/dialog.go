@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 
-	proto "github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
 	"pillion/internal/cdp"
@@ -84,7 +83,7 @@ func (t *Tab) HandleDialog(ctx context.Context, accept bool, text *string) (stri
 		t.update(t.traffic.end)
 		return "", err
 	}
-	_, err := t.act(ctx, func(ctx context.Context, a *action) error {
+	_, err := t.act(ctx, func(_ context.Context, a *action) error {
 		a.did, a.doc = did, t.lastActed
 		if accept && dialog.Type == page.DialogTypeBeforeunload {
 			t.update(func() { t.load.requested = t.load.loader == "" && t.load.parsed })
@@ -107,6 +106,3 @@ func (t *Tab) closeDialog(ctx context.Context, accept bool, text string) error {
 	}
 	return err
 }
-
-// Show brings the tab to the front of its window.
-func (t *Tab) Show() { cdp.Send(t.session, page.BringToFront, proto.Empty{}) }

@@ -87,8 +87,8 @@ func (f field) misuse(problem string) error {
 
 // A Field is a target and the value to give it.
 type Field struct {
-	Target string `json:"target"`
-	Value  string `json:"value"`
+	Target string `json:"target" help:"the field"`
+	Value  string `json:"value" help:"text, an option's label, or true or false"`
 }
 
 // Fill gives each field its value, in order. It stops at the first that fails, and says how far it came.

@@ -8,6 +8,7 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"slices"
 	"strconv"
 
 	"golang.org/x/image/font"
@@ -28,8 +29,9 @@ func retouch(data []byte, labels []box, asJPEG bool) (*op.Image, error) {
 	}
 	canvas := image.NewRGBA(decoded.Bounds())
 	draw.Draw(canvas, canvas.Rect, decoded, image.Point{}, draw.Src)
+	var tags []image.Rectangle
 	for i, label := range labels {
-		drawLabel(canvas, label, image.NewUniform(labelColors[i%len(labelColors)]))
+		tags = append(tags, drawLabel(canvas, label, image.NewUniform(labelColors[i%len(labelColors)]), tags[max(len(tags)-50, 0):]))
 	}
 
 	var out bytes.Buffer
@@ -46,21 +48,26 @@ func retouch(data []byte, labels []box, asJPEG bool) (*op.Image, error) {
 	}
 }
 
-func drawLabel(canvas *image.RGBA, b box, ink image.Image) {
+// drawLabel draws a box and its ref, beside the tags that are taken, and returns where the ref went.
+func drawLabel(canvas *image.RGBA, b box, ink image.Image, taken []image.Rectangle) image.Rectangle {
 	r := image.Rect(int(b.X), int(b.Y), int(b.X+b.Width), int(b.Y+b.Height))
 	if !r.Overlaps(canvas.Rect) {
-		return
+		return image.Rectangle{}
 	}
 	const height = 14
 	text, face := strconv.Itoa(b.Ref), inconsolata.Bold8x16
-	corner := image.Pt(max(r.Min.X, 0), max(r.Min.Y-height, 0))
+	tag := image.Rect(0, 0, len(text)*face.Advance+4, height).Add(image.Pt(max(r.Min.X, 0), max(r.Min.Y-height, 0)))
+	for tries := 0; tries < 3 && slices.ContainsFunc(taken, tag.Overlaps); tries++ {
+		tag = tag.Add(image.Pt(tag.Dx()+1, 0))
+	}
 	for _, part := range []image.Rectangle{
 		{r.Min, image.Pt(r.Max.X, r.Min.Y+1)}, {image.Pt(r.Min.X, r.Max.Y-1), r.Max},
 		{r.Min, image.Pt(r.Min.X+1, r.Max.Y)}, {image.Pt(r.Max.X-1, r.Min.Y), r.Max},
-		{corner, corner.Add(image.Pt(len(text)*face.Advance+4, height))},
+		tag,
 	} {
 		draw.Draw(canvas, part, ink, image.Point{}, draw.Src)
 	}
-	pen := font.Drawer{Dst: canvas, Src: image.White, Face: face, Dot: fixed.P(corner.X+2, corner.Y+height-2)}
+	pen := font.Drawer{Dst: canvas, Src: image.White, Face: face, Dot: fixed.P(tag.Min.X+2, tag.Max.Y-2)}
 	pen.DrawString(text)
+	return tag
 }

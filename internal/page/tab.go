@@ -73,7 +73,7 @@ type Tab struct {
 	Options
 	target    target.ID
 	session   *cdp.Session
-	turn      chan struct{}
+	turns     op.Queue
 	firstTree cdp.Reply[page.GetFrameTreeResult]
 
 	// These belong to whoever holds the turn.
@@ -110,7 +110,6 @@ func New(s *cdp.Session, info *target.Info, opts Options) *Tab {
 		Options:  opts,
 		target:   info.TargetID,
 		session:  s,
-		turn:     make(chan struct{}, 1),
 		changed:  make(chan struct{}),
 		url:      cmp.Or(info.URL, "about:blank"),
 		title:    info.Title,
@@ -167,14 +166,18 @@ func (t *Tab) HasFrame(id proto.FrameID) bool {
 
 func (t *Tab) mainID() proto.FrameID { return proto.FrameID(t.target) }
 
+// Show brings the tab to the front of its window.
+func (t *Tab) Show() { cdp.Send(t.session, page.BringToFront, proto.Empty{}) }
+
 // Hold waits for the tab's turn. Callers get it in the order in which they asked.
 func (t *Tab) Hold(ctx context.Context) (release func(), err error) {
-	select {
-	case t.turn <- struct{}{}:
-		return func() { <-t.turn }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	place := t.turns.Join()
+	op.Admit(ctx)
+	if err := place.Wait(ctx); err != nil {
+		place.Leave()
+		return nil, err
 	}
+	return place.Leave, nil
 }
 
 // End tells the tab that it is gone. Calls under way, and all later ones, fail with cause.

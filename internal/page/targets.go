@@ -199,15 +199,14 @@ func (v *view) indexesIn(d *document, positions []int) []int {
 func (v *view) list(found []element) string {
 	var rows []string
 	for _, el := range found[:min(len(found), maxListed)] {
-		row := el.String()
+		row, before := el.String(), ""
 		at := slices.IndexFunc(v.lines, func(l outline.Line) bool { return l.Ref == el.line.Ref })
-		for i := at - 1; i > 0 && i > at-4; i-- {
+		for i := at - 1; i > 0 && i > at-4 && before == ""; i-- {
 			if l := v.lines[i]; l.Name != "" && l.Role != "button" {
-				row += " after " + outline.Brief(l.Text(), 60)
-				break
+				before = " after " + outline.Brief(l.Text(), 60)
 			}
 		}
-		rows = append(rows, row)
+		rows = append(rows, row+before)
 	}
 	if len(found) > maxListed {
 		rows = append(rows, "… and more")

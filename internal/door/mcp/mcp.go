@@ -5,7 +5,8 @@
 // failure is an error result that starts with its code. Each connection has a
 // session of its own, which is released once, after its last call. A stateless
 // request has no connection, and so gets the default session. A call's context
-// ends when the client cancels the call or the [Door] closes.
+// ends when the client cancels the call or the [Door] closes. On stdio, calls
+// are admitted in the order in which they were sent.
 package mcp
 
 import (
@@ -84,8 +85,8 @@ func New(config Config) *Door {
 // ServeStdio serves one client until it leaves or the Door closes. The end of
 // ctx closes the Door.
 func (d *Door) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
-	ctx = withOwnSession(ctx)
-	connection, err := d.server.Connect(ctx, &sdk.IOTransport{Reader: in, Writer: out}, nil)
+	ctx, transport := inOrder(withOwnSession(ctx), &sdk.IOTransport{Reader: in, Writer: out})
+	connection, err := d.server.Connect(ctx, transport, nil)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ func toolOf(o *op.Op) *sdk.Tool {
 	return &sdk.Tool{
 		Name:        o.Name,
 		Description: o.Summary,
-		InputSchema: o.Input,
+		InputSchema: o.TerseInput,
 		// The hints left out default to destructive and open-world, as a click may be.
 		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: o.Effect == op.Read},
 	}
@@ -26,7 +26,7 @@ func (d *Door) call(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToo
 		return failure(context.Canceled), nil
 	}
 
-	result, err := d.config.Dispatcher.Dispatch(ctx, req.Params.Name, req.Params.Arguments)
+	result, err := d.config.Dispatcher.Dispatch(awaitPlace(ctx, req), req.Params.Name, req.Params.Arguments)
 	if err != nil {
 		return failure(err), nil
 	}

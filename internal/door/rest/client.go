@@ -43,6 +43,7 @@ func NewLocalClient(dial func(context.Context) (net.Conn, error)) *Client {
 
 // Dispatch runs the operation on the server. The end of ctx cancels it there.
 func (c *Client) Dispatch(ctx context.Context, name string, args json.RawMessage) (op.Result, error) {
+	op.Admit(ctx) // the server orders calls as they reach it
 	var data json.RawMessage
 	result := op.Result{Data: &data}
 	if err := c.Do(ctx, http.MethodPost, OpsPath+url.PathEscape(name), args, &result); err != nil {

@@ -260,7 +260,7 @@ function nodeLines(entry, role, children, { clickable, invites, pane }) {
   if (clickable) {
     // A listener around other controls, or around much text, is there to serve what it holds.
     const delegates = !invites && role !== 'row' && (children.length > 8 || children.some(hasRef));
-    const wraps = children.length === 1 && children[0].ref > 0;
+    const wraps = children.length > 0 && children.every((l) => l.ref) && el.getAttribute('draggable') !== 'true';
     const { width, height } = el.getBoundingClientRect();
     clickable = !delegates && !wraps && (children.length > 0 || width * height > 0);
   }

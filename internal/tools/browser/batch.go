@@ -15,18 +15,19 @@ import (
 const maxSteps = 50
 
 type step struct {
-	Tool string         `json:"tool"`
-	Args map[string]any `json:"args,omitempty"`
+	Tool string         `json:"tool" help:"such as browser_click"`
+	Args map[string]any `json:"args,omitempty" help:"its arguments"`
 }
 
 type batchInput struct {
-	Steps []step `json:"steps"`
+	Steps []step `json:"steps" help:"each with a tool and its args"`
 	InTab
 }
 
 // A batch is shared by its steps, which leave the page's changes for its end.
 type batch struct {
 	stepBudget int
+	turn       *turn     // kept from step to step, so that no other call comes between
 	tab        *page.Tab // the last that was acted on
 	focus      page.Focus
 }
@@ -58,7 +59,8 @@ func (e *Env) batch(all *op.Catalogue) *op.Op {
 		if err != nil {
 			return op.Result{}, err
 		}
-		b := &batch{stepBudget: max(e.budget(ctx)/(readers+2), 100)}
+		b := &batch{stepBudget: max(e.budget(ctx)/(readers+2), 100), turn: &turn{}}
+		defer b.turn.end()
 		var rows []string
 		var results []any
 		var image *op.Image
@@ -127,10 +129,12 @@ func (e *Env) finish(ctx context.Context, in InSession, b *batch, done string) s
 		return done
 	}
 	result, err := e.inSession(ctx, in.options(ctx), func(ctx context.Context, s *session.Session) (op.Result, error) {
-		return e.visit(ctx, s, b.tab, func(ctx context.Context, v visit) (op.Result, error) {
-			v.budget = v.left(done)
-			return v.report(ctx, "", b.focus)
-		})
+		if err := b.turn.take(ctx, b.tab); err != nil {
+			return op.Result{}, err
+		}
+		v := visit{b.tab, s, e.budget(ctx)}
+		v.budget = v.left(done)
+		return v.report(ctx, "", b.focus)
 	})
 	if err != nil {
 		return lines(done, "the page could not be read: "+op.AsError(err).Message)

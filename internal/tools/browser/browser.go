@@ -107,13 +107,13 @@ func asText(value any) any {
 
 // InSession names the session of a call.
 type InSession struct {
-	Session string `json:"session,omitempty"`
+	Session string `json:"session,omitempty" help:"the session's name; it is made on first use"`
 }
 
 // InTab names the tab of a call.
 type InTab struct {
 	InSession
-	Tab int `json:"tab,omitempty"`
+	Tab int `json:"tab,omitempty" help:"the tab's id; by default the current one"`
 }
 
 func (in InSession) options(ctx context.Context) session.Options {
@@ -132,6 +132,30 @@ func (e *Env) inSession(ctx context.Context, opts session.Options, work func(con
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, op.Errorf(op.Timeout, "the call did not finish within %s", callTimeout))
 	defer cancel()
 	return work(ctx, s)
+}
+
+// A turn holds at most one tab, so that two batches cannot wait for each other.
+type turn struct {
+	tab     *page.Tab
+	release func()
+}
+
+func (t *turn) take(ctx context.Context, tab *page.Tab) (err error) {
+	if t.tab == tab {
+		return nil
+	}
+	t.end()
+	if t.release, err = tab.Hold(ctx); err == nil {
+		t.tab = tab
+	}
+	return err
+}
+
+func (t *turn) end() {
+	if t.tab != nil {
+		t.release()
+	}
+	t.tab = nil
 }
 
 // A visit is one call's turn at a tab.
@@ -160,11 +184,15 @@ func (e *Env) onTab(ctx context.Context, in InTab, work func(context.Context, vi
 }
 
 func (e *Env) visit(ctx context.Context, s *session.Session, tab *page.Tab, work func(context.Context, visit) (op.Result, error)) (op.Result, error) {
-	release, err := tab.Hold(ctx)
-	if err != nil {
+	turn := &turn{}
+	if b := batchOf(ctx); b != nil {
+		turn = b.turn
+	} else {
+		defer turn.end()
+	}
+	if err := turn.take(ctx, tab); err != nil {
 		return op.Result{}, err
 	}
-	defer release()
 	return work(ctx, visit{tab, s, e.budget(ctx)})
 }
 

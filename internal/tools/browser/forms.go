@@ -12,8 +12,8 @@ import (
 const maxItems = 200
 
 type typeInput struct {
-	Target string `json:"target"`
-	Text   string `json:"text"`
+	Target string `json:"target" help:"a ref such as @12, text=Save or css=#save"`
+	Text   string `json:"text" help:"the new value"`
 	Submit bool   `json:"submit,omitempty" jsonschema:"then press Enter"`
 	Slowly bool   `json:"slowly,omitempty" jsonschema:"key by key"`
 	InTab
@@ -35,7 +35,7 @@ func (e *Env) typeText() *op.Op {
 }
 
 type fillInput struct {
-	Fields []page.Field `json:"fields"`
+	Fields []page.Field `json:"fields" help:"each with a target and a value"`
 	InTab
 }
 
@@ -67,8 +67,8 @@ func (e *Env) fillForm() *op.Op {
 }
 
 type selectInput struct {
-	Target string   `json:"target"`
-	Values []string `json:"values"`
+	Target string   `json:"target" help:"a ref such as @12, text=Save or css=#save"`
+	Values []string `json:"values" help:"labels or values"`
 	InTab
 }
 
@@ -88,7 +88,7 @@ func (e *Env) selectOption() *op.Op {
 }
 
 type pressInput struct {
-	Key string `json:"key"`
+	Key string `json:"key" help:"a character or a key's name, after any modifiers"`
 	InTab
 }
 
@@ -105,7 +105,7 @@ func (e *Env) pressKey() *op.Op {
 
 type uploadInput struct {
 	Target string   `json:"target" jsonschema:"the file input, or the button that opens the chooser"`
-	Paths  []string `json:"paths"`
+	Paths  []string `json:"paths" help:"the files"`
 	InTab
 }
 

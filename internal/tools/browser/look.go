@@ -68,7 +68,7 @@ func withNotes(err error, notes string) error {
 }
 
 type findInput struct {
-	Text string `json:"text"`
+	Text string `json:"text" help:"the text to look for"`
 	InTab
 }
 
@@ -100,9 +100,9 @@ func (e *Env) find() *op.Op {
 }
 
 type readInput struct {
-	Format string `json:"format,omitempty" enum:"markdown,text,html"`
-	Target string `json:"target,omitempty"`
-	Offset int    `json:"offset,omitempty"`
+	Format string `json:"format,omitempty" enum:"markdown,text,html" help:"by default markdown"`
+	Target string `json:"target,omitempty" help:"only this element"`
+	Offset int    `json:"offset,omitempty" help:"where to go on, as an answer gave it"`
 	InTab
 }
 
@@ -156,11 +156,11 @@ func fenced(language, text string) string {
 }
 
 type screenshotInput struct {
-	Target   string `json:"target,omitempty"`
-	FullPage bool   `json:"fullPage,omitempty"`
+	Target   string `json:"target,omitempty" help:"only this element"`
+	FullPage bool   `json:"fullPage,omitempty" help:"the whole page"`
 	Offset   int    `json:"offset,omitempty" jsonschema:"with fullPage: pixels from the top"`
 	Labels   bool   `json:"labels,omitempty" jsonschema:"draw refs"`
-	Type     string `json:"type,omitempty" enum:"png,jpeg"`
+	Type     string `json:"type,omitempty" enum:"png,jpeg" help:"by default png"`
 	InTab
 }
 

@@ -207,14 +207,13 @@ func (r answer) has(parts ...string) answer {
 	return r
 }
 
-func (r answer) lacks(parts ...string) answer {
+func (r answer) lacks(parts ...string) {
 	r.Helper()
 	for _, part := range parts {
 		if strings.Contains(r.Text, part) {
 			r.Errorf("the answer has %q:\n%.3000s", part, r.Text)
 		}
 	}
-	return r
 }
 
 // is compares the answer, less its page line, with text whose lines may be indented with tabs.

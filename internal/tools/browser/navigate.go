@@ -12,8 +12,8 @@ import (
 )
 
 type navigateInput struct {
-	URL     string `json:"url,omitempty"`
-	History string `json:"history,omitempty" enum:"back,forward,reload"`
+	URL     string `json:"url,omitempty" help:"the address to open"`
+	History string `json:"history,omitempty" enum:"back,forward,reload" help:"instead of url"`
 	InTab
 }
 
@@ -85,8 +85,8 @@ const (
 )
 
 type waitInput struct {
-	Text     string   `json:"text,omitempty"`
-	TextGone string   `json:"textGone,omitempty"`
+	Text     string   `json:"text,omitempty" help:"text that must appear"`
+	TextGone string   `json:"textGone,omitempty" help:"text that must go"`
 	URL      string   `json:"url,omitempty" jsonschema:"part of the address; * matches anything"`
 	Time     *float64 `json:"time,omitempty" jsonschema:"seconds: alone a pause, else the limit (default 10)"`
 	InTab
@@ -124,8 +124,8 @@ func (e *Env) waitFor() *op.Op {
 }
 
 type dialogInput struct {
-	Accept     bool    `json:"accept"`
-	PromptText *string `json:"promptText,omitempty"`
+	Accept     bool    `json:"accept" help:"true for OK, false for Cancel"`
+	PromptText *string `json:"promptText,omitempty" help:"the answer to a prompt"`
 	InTab
 }
 

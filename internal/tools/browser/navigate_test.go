@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -167,7 +168,7 @@ func TestForbiddenAddresses(t *testing.T) {
 		a.fails(op.Forbidden, "navigate", "url", url)
 	}
 	for _, host := range []string{"127.0.0.1", "localhost", "a.localhost", "127.1", "2130706433", "user@127.0.0.1"} {
-		url := fmt.Sprintf("http://%s:%d/", host, addr.Port())
+		url := "http://" + net.JoinHostPort(host, fmt.Sprint(addr.Port())) + "/"
 		a.fails(op.Forbidden, "navigate", "url", url)
 		a.fails(op.Forbidden, "navigate", "url", a.origin+"/to?to="+url)
 	}

@@ -8,11 +8,11 @@ import (
 )
 
 type clickInput struct {
-	Target      string   `json:"target,omitempty"`
+	Target      string   `json:"target,omitempty" help:"a ref such as @12, text=Save or css=#save"`
 	X           *float64 `json:"x,omitempty" jsonschema:"with y, instead of target: viewport pixels"`
-	Y           *float64 `json:"y,omitempty"`
-	Button      string   `json:"button,omitempty" enum:"left,right,middle"`
-	DoubleClick bool     `json:"doubleClick,omitempty"`
+	Y           *float64 `json:"y,omitempty" help:"see x"`
+	Button      string   `json:"button,omitempty" enum:"left,right,middle" help:"by default left"`
+	DoubleClick bool     `json:"doubleClick,omitempty" help:"click twice"`
 	Modifiers   []string `json:"modifiers,omitempty" jsonschema:"Alt, Control, Meta, Shift"`
 	InTab
 }
@@ -39,7 +39,7 @@ func (e *Env) click() *op.Op {
 }
 
 type hoverInput struct {
-	Target string `json:"target"`
+	Target string `json:"target" help:"a ref such as @12, text=Save or css=#save"`
 	InTab
 }
 
@@ -55,8 +55,8 @@ func (e *Env) hover() *op.Op {
 }
 
 type dragInput struct {
-	StartTarget string `json:"startTarget"`
-	EndTarget   string `json:"endTarget"`
+	StartTarget string `json:"startTarget" help:"what to drag"`
+	EndTarget   string `json:"endTarget" help:"where to drop it"`
 	InTab
 }
 
@@ -76,7 +76,7 @@ func (e *Env) drag() *op.Op {
 }
 
 type scrollInput struct {
-	Direction string `json:"direction" enum:"down,up,left,right"`
+	Direction string `json:"direction" enum:"down,up,left,right" help:"which way"`
 	Target    string `json:"target,omitempty" jsonschema:"a pane, or something in it"`
 	InTab
 }

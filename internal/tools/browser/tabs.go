@@ -16,7 +16,7 @@ import (
 )
 
 type tabsInput struct {
-	Action string `json:"action" enum:"list,new,select,close"`
+	Action string `json:"action" enum:"list,new,select,close" help:"what to do"`
 	Index  *int   `json:"index,omitempty" jsonschema:"instead of tab: position, from 0"`
 	URL    string `json:"url,omitempty" jsonschema:"for new"`
 	InTab
@@ -115,9 +115,9 @@ func listTabs(all []session.TabInfo) string {
 const minViewport, maxViewport = 100, 4000
 
 type sessionInput struct {
-	Action   string     `json:"action" enum:"list,open,close"`
+	Action   string     `json:"action" enum:"list,open,close" help:"what to do"`
 	Profile  string     `json:"profile,omitempty" jsonschema:"for open: keep logins under this name"`
-	Viewport *page.Size `json:"viewport,omitempty"`
+	Viewport *page.Size `json:"viewport,omitempty" help:"for open: the size in CSS pixels; by default 1280x720"`
 	InSession
 }
 
