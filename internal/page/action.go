@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"pillion/internal/op"
@@ -45,6 +46,10 @@ func (t *Tab) act(ctx context.Context, do func(ctx context.Context, a *action) e
 	})
 	if a.did != "" && (op.HasCode(err, op.DialogOpen) || errors.Is(err, ErrClosed)) {
 		err = nil
+	}
+	if op.HasCode(err, op.DialogOpen) {
+		known := op.AsError(err)
+		err = known.WithHint("%s, then repeat what was not done", known.Hint)
 	}
 	if op.HasCode(err, op.Timeout) || op.HasCode(err, op.BrowserCrashed) {
 		err = op.After(a.did, err)
@@ -138,6 +143,8 @@ func (t *Tab) answered(ctx context.Context, d *document, reply <-chan struct{}) 
 type obstacle struct {
 	Blocked string       `json:"blocked"`
 	By      *description `json:"by"`
+	// Controls are those of what is in the way.
+	Controls []description `json:"controls"`
 
 	doc *document // where By is
 }
@@ -157,6 +164,13 @@ func (t *Tab) refuse(ctx context.Context, el element, o obstacle) error {
 		return t.stale(ctx, el)
 	case "covered":
 		reason, hint = "is covered by "+by, "close or answer what covers it"
+		var controls []string
+		for _, control := range o.Controls {
+			controls = append(controls, o.doc.element(control).String())
+		}
+		if len(controls) > 0 {
+			hint += " (it has " + strings.Join(controls, ", ") + ")"
+		}
 	case "behind":
 		reason, hint = "is behind the modal "+by, "close or answer the dialog"
 	case "inert":

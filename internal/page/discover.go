@@ -15,7 +15,7 @@ import (
 )
 
 // maxAdoptions bounds the nodes handed to the page script in one look; each costs a command.
-const maxAdoptions = 2000
+const maxAdoptions = 10_000
 
 var frameTags = []string{"<iframe", "<frame", "<object", "<embed"}
 
@@ -92,7 +92,7 @@ func (d *document) discover(ctx context.Context) error {
 // isNew reports whether a node should be handed over, in addition to so many, and remembers that it was.
 func (d *document) isNew(node proto.BackendNodeID, besides int) bool {
 	// Forgetting costs only a second handing over.
-	if d.adopted == nil || len(d.adopted) > 50*maxAdoptions {
+	if d.adopted == nil || len(d.adopted) > 10*maxAdoptions {
 		d.adopted = map[proto.BackendNodeID]bool{}
 	}
 	if d.adopted[node] || besides >= maxAdoptions {

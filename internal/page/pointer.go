@@ -23,6 +23,9 @@ type Click struct {
 
 var buttonBits = map[input.MouseButton]int64{input.MouseButtonLeft: 1, input.MouseButtonRight: 2, input.MouseButtonMiddle: 4}
 
+// alignments is how many ways there are to scroll an element into view.
+const alignments = 3
+
 // An intent is what an element is wanted for.
 type intent struct {
 	Enabled bool `json:"enabled"` // it must not be disabled
@@ -39,20 +42,19 @@ type spot struct {
 // aim finds where el can be touched, with nothing over it in its own frame or in any frame around it.
 func (t *Tab) aim(ctx context.Context, el element, want intent, attempt int) (spot, obstacle, error) {
 	var found struct {
-		Blocked  string       `json:"blocked"`
-		By       *description `json:"by"`
-		X        float64      `json:"x"`
-		Y        float64      `json:"y"`
-		Scrolled bool         `json:"scrolled"`
+		obstacle
+		point
+		Scrolled bool `json:"scrolled"`
 	}
 	// Only the frames around it can tell that an element is out of sight, so it is scrolled for them.
-	if el.doc.parent != nil && attempt <= 4 {
+	if el.doc.parent != nil && attempt <= alignments {
 		want.Scroll = attempt
 	}
 	if err := el.doc.call(ctx, &found, "aim", el.local, want); err != nil || found.Blocked != "" {
-		return spot{}, obstacle{found.Blocked, found.By, el.doc}, err
+		found.doc = el.doc
+		return spot{}, found.obstacle, err
 	}
-	at := spot{point{found.X, found.Y}, found.Scrolled}
+	at := spot{found.point, found.Scrolled}
 	for d := el.doc; d.parent != nil; d = d.parent {
 		if at.scrolled {
 			// A scroll reaches a frame in another process a moment later.
@@ -66,7 +68,7 @@ func (t *Tab) aim(ctx context.Context, el element, want intent, attempt int) (sp
 		}
 		at.point = toParent(at.point)
 		o := obstacle{doc: d.parent}
-		if err := d.parent.call(ctx, &o, "frameObstacle", d.frame, at.point); err != nil || o.Blocked != "" {
+		if err := d.parent.call(ctx, &o, "frameObstacle", d.frame, at.point, attempt > alignments); err != nil || o.Blocked != "" {
 			o.doc = d.parent
 			return spot{}, o, err
 		}

@@ -59,7 +59,7 @@ export const encloses = (outer, inner) => nearest(inner, (el) => el === outer) !
 
 /** Follows a question such as "what has the focus?" down through shadow roots.
  * @param {(root: Document | ShadowRoot) => Element | null | undefined} ask */
-export function innermost(ask) {
+function innermost(ask) {
   let el = ask(document) ?? null;
   for (let root = el && shadowOf(el); root; root = el && shadowOf(el)) {
     const inner = ask(root);
@@ -70,6 +70,9 @@ export function innermost(ask) {
 }
 
 export const focused = () => innermost((root) => root.activeElement);
+
+// In quirks mode a bare :hover matches only links.
+export const hovered = () => innermost((root) => [...root.querySelectorAll(':is(:hover)')].at(-1));
 
 /** @param {number} x @param {number} y */
 export function elementAt(x, y) {
@@ -92,6 +95,12 @@ export function contentRects(node) {
 export function referenced(el, attribute) {
   const root = /** @type {Document | ShadowRoot} */ (el.getRootNode());
   return (el.getAttribute(attribute)?.split(/\s+/) ?? []).flatMap((id) => root.getElementById?.(id) ?? []);
+}
+
+/** The element that draws el: for an area of an image map, the image. @param {Element} el */
+export function drawnBy(el) {
+  const map = el instanceof HTMLAreaElement && el.closest('map');
+  return (map && [...document.images].find((image) => image.useMap === `#${map.name}`)) || el;
 }
 
 /** @param {Element} el */

@@ -3,7 +3,7 @@
 import { begin, produced, touch } from './activity.js';
 import { aim, current, unusable } from './aim.js';
 import { childrenOf, encloses, focused, isShown, scripted } from './dom.js';
-import { elementOf } from './refs.js';
+import { elementOf, knownRef } from './refs.js';
 import { isEditor, roleOf } from './roles.js';
 import { checkedOf, heldBy, isSecret, pickerTypes } from './states.js';
 import { bare, quote, shorten, squeeze } from './text.js';
@@ -88,6 +88,9 @@ export function field(id) {
 /** What has the focus for the typing under way. @type {Element | null} */
 let typingIn = null;
 
+/** @type {AbortController | undefined} */
+let reselecting;
+
 /** Focuses a field and selects what it holds. @param {number} id */
 export function selectAll(id) {
   const el = field(id);
@@ -95,31 +98,45 @@ export function selectAll(id) {
   const obstacle = unusable(el, true);
   if (obstacle) return obstacle;
   el.focus({ preventScroll: true });
-  // A field may pass the focus on to the one that really takes the keys.
+  // A field may pass the focus on to a new one that really takes the keys.
   const active = focused();
-  if (!active || !(encloses(el, active) || (takesText(active) && active !== typingIn) || (isEditor(active) && encloses(active, el)))) {
+  if (!active || !(encloses(el, active) || (takesText(active) && !knownRef(active)) || (isEditor(active) && encloses(active, el)))) {
     return { blocked: 'unfocusable' };
   }
   typingIn = el.isContentEditable && encloses(active, el) ? el : active;
-  if (typingIn instanceof HTMLInputElement || typingIn instanceof HTMLTextAreaElement) typingIn.select();
-  else getSelection()?.selectAllChildren(typingIn);
-  return { empty: !heldBy(typingIn) };
+  const into = typingIn;
+  const select = () => (into instanceof HTMLInputElement || into instanceof HTMLTextAreaElement ? into.select() : getSelection()?.selectAllChildren(into));
+  select();
+  // A mask may redraw the field a moment after it gets the focus, which drops the selection.
+  reselecting?.abort();
+  const { signal } = (reselecting = new AbortController());
+  if (heldBy(into) && !into.matches('[contenteditable]')) addEventListener('beforeinput', select, { capture: true, once: true, signal });
+  return { empty: !heldBy(into) };
+}
+
+/** Whether held says what text does. Masks add punctuation, a prefix or decimals, and completion adds an ending.
+ * @param {string} held @param {string} text */
+function isFormatOf(held, text) {
+  const [has, wanted] = [held, text].map((s) => s.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase());
+  if (!wanted) return !has && !text;
+  const decimals = /^\d+[.,](\d{1,2})$/.exec(text)?.[1];
+  if (decimals && !new RegExp(`[.,]${decimals}0?(?!\\d)`).test(held)) return false;
+  // A country code takes the place of a leading zero.
+  return has.includes(wanted) || (wanted.length > 6 && held.trim().startsWith('+') && has.endsWith(wanted.replace(/^0/, '')));
 }
 
 /** Compares what the field holds with what was typed. Only a verdict leaves the page for a secret.
  * @param {string} text */
 export function readBack(text) {
   const el = typingIn;
+  reselecting?.abort();
   // A page that swaps the field out, or moves on, has taken the text.
   if (!el?.isConnected) return { verdict: 'taken' };
   touch(el, false);
   const held = takesText(el) ? heldBy(el) : (el.textContent ?? '');
-  const letters = (/** @type {string} */ s) => s.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
   const shown = isSecret(el) ? '' : quote(shorten(held, 200));
   if (squeeze(held) === squeeze(text) || (text && held + followers(el).map(heldBy).join('') === text)) return { verdict: 'held' };
-  // Masks add punctuation, prefixes and decimals, and completion adds an ending.
-  const formatted = letters(text) ? letters(held).includes(letters(text)) : !letters(held) && !text;
-  if (formatted && !isSecret(el)) return { verdict: 'formatted', shown };
+  if (isFormatOf(held, text) && !isSecret(el)) return { verdict: 'formatted', shown };
   const word = text.match(/[\p{L}\p{N}]+/u)?.[0];
   return { verdict: word && !isSecret(el) && !held.includes(word) && produced(word) ? 'taken' : 'refused', shown, length: held.length };
 }

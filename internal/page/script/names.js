@@ -62,7 +62,7 @@ function nativeName(el, visited) {
     const usual = { submit: 'Submit', reset: 'Reset', button: '' }[el.type];
     return usual === undefined ? '' : (el.getAttribute('value') ?? usual);
   }
-  if (el instanceof HTMLImageElement) return el.alt;
+  if (el instanceof HTMLImageElement || el instanceof HTMLAreaElement) return el.alt;
   if (el instanceof HTMLOptionElement || el instanceof HTMLOptGroupElement) return el.label;
   if (el instanceof SVGElement) return el.querySelector(':scope > title')?.textContent ?? '';
   const legend = el instanceof HTMLFieldSetElement && el.querySelector(':scope > legend');

@@ -5,7 +5,7 @@
 // sweep that costs a fraction of a walk finds what no mutation shows.
 
 import { end, roots, takeChanges, touch, watch } from './activity.js';
-import { encloses, focused, innermost, inViewport, lineage, nearest, parentOf, shadowOf } from './dom.js';
+import { encloses, focused, hovered, inViewport, lineage, nearest, parentOf, shadowOf } from './dom.js';
 import { joinText } from './lines.js';
 import { animatedElements, beginLooks, visibilityOf } from './looks.js';
 import { forgetLabels } from './names.js';
@@ -44,7 +44,7 @@ export function mark(how) {
   if (!top) return null;
   watch(document);
   forgetLabels();
-  const now = [focused(), innermost((root) => [...root.querySelectorAll(':hover')].at(-1))];
+  const now = [focused(), hovered()];
   for (const [i, el] of now.entries()) {
     if (el !== pointedAt[i]) for (const changed of [el, pointedAt[i]]) if (changed) touch(changed, false);
   }

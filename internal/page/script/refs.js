@@ -13,6 +13,7 @@ import { bare } from './text.js';
  * @property {Element} el
  * @property {string} label its first text
  * @property {string} text all of its text, if that is short
+ * @property {string[]} values what its text fields hold
  *
  * @typedef {object} Ref
  * @property {number} id
@@ -23,6 +24,7 @@ import { bare } from './text.js';
  */
 
 const itemSelector = 'tr, li, article, [role=row], [role=listitem], [role=article], [role=treeitem], [role=option]';
+const textFields = 'input:read-write, input[readonly], textarea';
 const longestItem = 2000;
 
 /** @type {WeakMap<Element, Ref>} */
@@ -47,12 +49,12 @@ export function refOf(el, name, cause) {
   const href = hrefOf(el);
   const item = itemOf(el, href);
   const old = refs.get(el);
-  if (old && ((old.href === href && holds(old, el, name, item)) || (cause && follows(old, el, item, cause)))) {
+  if (old && ((old.href === href && holds(old, el, name, item)) || (cause && follows(old, el, href, item, cause)))) {
     Object.assign(old, { name, href, item });
     return old.id;
   }
   if (old) named.delete(old.id);
-  const ticks = Boolean(old?.item && item && old.item.label === item.label && wording(old.item.text) === wording(item.text));
+  const ticks = Boolean(old?.item && item && old.item.label === item.label && wording(old.item.text) === wording(item.text) && standsOut(item));
   refs.set(el, { id: ++issued, name, href, item, ticks });
   named.set(issued, new WeakRef(el));
   collected.register(el, issued);
@@ -69,13 +71,21 @@ export function elementOf(id) {
 }
 
 /** Whether el is still what its ref was issued for.
- * @param {Element} el @param {string} [name] left out, only the item around el counts */
-export function isAsSeen(el, name) {
+ * @param {Element} el @param {string} name
+ * @param {Element | null} cause what an earlier step of the same call acted on */
+export function isAsSeen(el, name, cause) {
   forgetItems();
   const ref = refs.get(el);
-  const item = itemOf(el, hrefOf(el));
-  if (ref && name === undefined) return !item || !ref.item || item.el === el || item.label === ref.item.label;
-  return ref?.href === hrefOf(el) && holds(ref, el, name ?? '', item);
+  const href = hrefOf(el);
+  const item = itemOf(el, href);
+  return ref !== undefined && ((ref.href === href && holds(ref, el, name, item)) || (cause !== null && cause !== el && follows(ref, el, href, item, cause)));
+}
+
+/** Whether el is in the item that its ref was issued for, whatever the pointer has done to its name. @param {Element} el */
+export function isInPlace(el) {
+  forgetItems();
+  const [was, item] = [refs.get(el)?.item, itemOf(el, hrefOf(el))];
+  return !item || !was || item.el === el || item.label === was.label;
 }
 
 /** @param {Element} el */
@@ -87,21 +97,34 @@ function hrefOf(el) {
 /** A text without its numbers. @param {string} text */
 const wording = (text) => bare(text).replace(/[\d.,:+-]+/g, '#');
 
+/** A name without its counts and clocks, such as those of "Cart (3)", "3 new" and "Resend in 20s". @param {string} name */
+const uncounted = (name) => bare(name.replace(/[([]\d+[)\]]|^\W*\d{1,3}\b|\d+:\d\d|\d+ ?(?:%|s\b|sec|min|items?\b)/gi, '#'));
+
+/** Whether an item's words tell it from its neighbours. If they do not, its numbers are what names it. @param {Item} item */
+const standsOut = ({ el, label }) => /\p{L}/u.test(label) &&
+  [el.previousElementSibling, el.nextElementSibling].every((other) => !other || firstText(other)?.data.trim() !== label);
+
 /** @param {Ref} ref @param {Element} el @param {string} name @param {Item | null} item */
 function holds(ref, el, name, item) {
   const was = ref.item;
-  // Outside a list, a count in a name ("Cart (3)") does not change what the control is.
-  if (!was || !item || was.el !== item.el) return name === ref.name || wording(name) === wording(ref.name);
-  if (was.label !== item.label) return false;
-  if (name !== ref.name && bare(name) !== bare(ref.name) && (item.el === el || !ref.ticks || wording(name) !== wording(ref.name))) return false;
+  const sameName = name === ref.name || bare(name) === bare(ref.name) || (el.matches(textFields) && spliced(name, ref.name));
+  if (!was || !item || was.el !== item.el) return sameName || uncounted(name) === uncounted(ref.name);
+  if (was.label !== item.label || !(sameName || (item.el !== el && ref.ticks && wording(name) === wording(ref.name)))) return false;
+  if (!el.matches(textFields) && !sameValues(was, item)) return false;
   return was.text === item.text || spliced(was.text, item.text) || (ref.ticks && wording(was.text) === wording(item.text));
 }
 
-/** Whether a change is the action's own doing, which its answer shows.
- * @param {Ref} ref @param {Element} el @param {Item | null} item @param {Element} cause */
-function follows(ref, el, item, cause) {
-  if (!ref.item || !item) return ref.href === hrefOf(el) || el === cause;
-  return encloses(item.el, cause) && (item.label === ref.item.label || (el === cause && encloses(el, firstText(item.el)?.parentElement ?? null)));
+/** @param {Item} was @param {Item} item */
+const sameValues = (was, item) => was.values.every((value, i) => !value || value === item.values[i]);
+
+/** Whether a change is the doing of an action on el itself, or on its item.
+ * @param {Ref} ref @param {Element} el @param {string} href @param {Item | null} item @param {Element} cause */
+function follows(ref, el, href, item, cause) {
+  if (!ref.item || !item) return encloses(el, cause);
+  if (!encloses(item.el, cause) || (ref.href !== href && el !== cause)) return false;
+  // A button that changes its row's first field has most likely moved another row in.
+  if (!cause.matches(textFields) && ref.item.values[0] && ref.item.values[0] !== item.values[0] && !standsOut(item)) return false;
+  return item.label === ref.item.label || (el === cause && encloses(el, firstText(item.el)?.parentElement ?? null));
 }
 
 /** Whether one text is the other with words put in, as when a row gains a message.
@@ -121,8 +144,13 @@ function itemOf(el, href) {
   let item = items.get(holder);
   if (!item) {
     // A select's options come and go with other fields.
-    const text = holder.localName === 'select' || holder.querySelector('select') ? '' : (holder.textContent ?? '');
-    item = { el: holder, label: firstText(holder)?.data.trim() ?? '', text: text.length > longestItem ? '' : text };
+    let text = holder.localName === 'select' ? '' : (holder.textContent ?? '');
+    const values = [];
+    for (const field of text.length > longestItem ? [] : holder.querySelectorAll(`select, ${textFields}`)) {
+      if (field instanceof HTMLSelectElement) text = text.replace(field.textContent ?? '', '');
+      else values.push(/** @type {HTMLInputElement} */ (field).value);
+    }
+    item = { el: holder, label: firstText(holder)?.data.trim() ?? '', text: text.length > longestItem ? '' : text, values };
     items.set(holder, item);
   }
   return item;

@@ -60,7 +60,7 @@ function implicitRole(el) {
     return el.list && role !== 'slider' ? 'combobox' : role;
   }
   if (el instanceof HTMLSelectElement) return el.multiple || el.size > 1 ? 'listbox' : 'combobox';
-  if (tag === 'a') return el.hasAttribute('href') || el.hasAttribute('xlink:href') ? 'link' : '';
+  if (tag === 'a' || tag === 'area') return el.hasAttribute('href') || el.hasAttribute('xlink:href') ? 'link' : '';
   if (tag === 'header' || tag === 'footer') {
     if (el.closest('article, aside, main, nav, section')) return '';
     return tag === 'header' ? 'banner' : 'contentinfo';

@@ -1,7 +1,7 @@
 // Scrolls the pane that a person would.
 
 import { begin } from './activity.js';
-import { elementAt, focused, frameIds, innermost, inViewport, lineage } from './dom.js';
+import { elementAt, focused, frameIds, hovered, inViewport, lineage } from './dom.js';
 
 /** @param {Element} el @param {boolean} across */
 function roomIn(el, across) {
@@ -15,9 +15,8 @@ function roomIn(el, across) {
 /** Where to look for a pane: at the pointer, the focus, then all over the viewport from its middle. */
 function origins() {
   const spots = [[0.5, 0.5], [0.7, 0.5], [0.3, 0.5], [0.5, 0.8], [0.5, 0.25], [0.9, 0.5], [0.1, 0.5]];
-  const hovered = innermost((root) => [...root.querySelectorAll(':hover')].at(-1));
   const active = focused();
-  const used = [hovered, active === document.body ? null : active].filter((el) => el && inViewport(el.getBoundingClientRect()));
+  const used = [hovered(), active === document.body ? null : active].filter((el) => el && inViewport(el.getBoundingClientRect()));
   return [...used, ...spots.map(([x, y]) => elementAt(x * innerWidth, y * innerHeight))];
 }
 
@@ -30,21 +29,24 @@ export function scroll(target, direction) {
   const page = document.scrollingElement;
   begin();
   let stuck = null;
+  let stuckArea = 0;
   for (const start of starts) {
     for (const pane of new Set([...lineage(start)])) {
       const room = roomIn(pane, across);
       // A small box under the pointer is not what "scroll down" means.
       if (!room || (!target && pane !== page && pane.matches('textarea, select, pre'))) continue;
+      // A pane at its end gives way only to a larger one, as a side bar does to the content.
+      const area = Math.min(pane.clientWidth, innerWidth) * Math.min(pane.clientHeight, innerHeight);
+      if (area <= stuckArea) continue;
       const place = () => (across ? pane.scrollLeft : pane.scrollTop);
       const before = place();
       const step = sign * 0.85 * (across ? Math.min(pane.clientWidth, innerWidth) : Math.min(pane.clientHeight, innerHeight));
       pane.scrollBy({ [across ? 'left' : 'top']: step, behavior: 'instant' });
       const percent = Math.round((100 * Math.abs(place())) / room);
       if (place() !== before) return { moved: true, found: true, percent };
-      stuck ??= { moved: false, found: true, percent };
+      [stuck, stuckArea] = [{ moved: false, found: true, percent }, area];
       if (target) return stuck;
     }
-    if (stuck) return stuck;
   }
-  return { moved: false, found: false, frame: starts.map((el) => el && frameIds.get(el)).find(Boolean) ?? '' };
+  return stuck ?? { moved: false, found: false, frame: starts.map((el) => el && frameIds.get(el)).find(Boolean) ?? '' };
 }

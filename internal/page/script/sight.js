@@ -33,7 +33,7 @@ export function survey(roots) {
 }
 
 /** @param {(Document | ShadowRoot)[]} roots */
-function findModal(roots) {
+export function findModal(roots) {
   const open = roots.flatMap((root) => [...root.querySelectorAll('dialog[open], [aria-modal=true]')]).filter(isShown);
   if (!open.length) return null;
   const native = open.filter((el) => el.matches(':modal'));

@@ -10,7 +10,7 @@ import { refOf } from './refs.js';
 import { controlRoles, isEditor, namedRoles, roleOf, structureRoles, words } from './roles.js';
 import { ASTRAY, BEHIND, CLIPPED, clippingOf, FADED, HAND, IN_CONTROL, placesText, showsText, sightOf } from './sight.js';
 import { clueOf, statesOf } from './states.js';
-import { legible, transformed } from './text.js';
+import { legible, quote, transformed } from './text.js';
 
 /**
  * @typedef {import('./lines.js').Line} Line
@@ -122,6 +122,7 @@ function visit(entry, outer, afresh) {
   entry.readable = present && !(inner & (FADED | CLIPPED));
   const pieces = leaves.has(tag) ? [] : visitChildren(entry, look, inner, afresh);
 
+  if (entry.readable && el instanceof HTMLImageElement && el.useMap) pieces.push(...areaLines(el, entry.id));
   if (present && control) {
     if (sight & FADED) addProbe(entry, () => getComputedStyle(el).pointerEvents);
     if (!(sight & FADED) || getComputedStyle(el).pointerEvents !== 'none') return [controlLine(entry, subject, role, pieces)];
@@ -241,8 +242,17 @@ function controlLine(entry, subject, role, pieces) {
 /** @param {HTMLSelectElement} select @param {number} id */
 const optionLines = (select, id) =>
   [...select.options].flatMap((option, i) => {
-    const states = [option.selected && 'selected', option.matches(':disabled') && 'disabled'].filter(Boolean).join(' ');
+    const group = option.parentElement instanceof HTMLOptGroupElement && !option.previousElementSibling && option.parentElement.label;
+    // The select's value says which is chosen.
+    const states = [option.matches(':disabled') && 'disabled', group && `group=${quote(group)}`].filter(Boolean).join(' ');
     return option.hidden && !option.selected ? [] : line(`${id}.${i}`, option, 'option', option.label, 0, states);
+  });
+
+/** The links of an image map, which have no boxes of their own. @param {HTMLImageElement} image @param {number} id */
+const areaLines = (image, id) =>
+  [...document.querySelectorAll(`map[name="${CSS.escape(image.useMap.slice(1))}"] area[href]`)].map((area, i) => {
+    const name = nameOf(area, 'link');
+    return line(`${id}.${i}`, area, 'link', name, refOf(area, name, actedOn()), name ? '' : clueOf(area));
   });
 
 /** A label's words are already in its control's name. @param {Entry} entry @param {Element} control @param {Piece[]} pieces */

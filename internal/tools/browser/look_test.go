@@ -42,7 +42,7 @@ func TestSnapshotFormat(t *testing.T) {
 		  button "Pay" @4 disabled
 		combobox "Size" @5 value="L"
 		 option "S"
-		 option "L" selected
+		 option "L"
 		button "More" @6 collapsed
 		button "Close" @7
 		 "Dismiss"
