@@ -3,7 +3,7 @@
 
 export PILLION := $(CURDIR)/bin/pillion
 
-.PHONY: build browser run test lint gauntlet differential bench
+.PHONY: build browser run test lint gauntlet differential bench floor
 .DELETE_ON_ERROR:
 
 build:
@@ -39,6 +39,9 @@ differential: browser bench/node_modules
 bench: browser bench/node_modules
 	cd bench && node speed.mjs --drivers pillion,playwright-mcp,chrome-devtools-mcp,agent-browser --json > results.json
 	cd bench && node targets.mjs < results.json
+
+floor: browser bench/node_modules
+	cd bench && node floor.mjs
 
 node_modules bench/node_modules: %node_modules: %package-lock.json
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund

@@ -41,6 +41,10 @@ func (p *Program) pageCommand(o *op.Op, short op.Command) *cobra.Command {
 		Long:    strings.TrimSpace(summary + "\n\n" + o.Details),
 		Args:    wordCount(wordRange(short.Args)),
 	}
+	// Answers and hints name the tool.
+	if len(o.Commands) > 0 && o.Commands[0].Name == short.Name {
+		cmd.Aliases = []string{o.Name}
+	}
 	if short.Example != "" {
 		cmd.Example = "pillion " + short.Example
 	}

@@ -92,8 +92,8 @@ func slide(changes []Change) {
 // appendReplaced marks lines that have no content in common. Those that still stand for the same thing have changed.
 func appendReplaced(changes []Change, a, b []Line) []Change {
 	type identity struct {
-		key        string
-		ref, depth int
+		key string
+		ref int
 	}
 	mark := func(m byte, lines []Line) {
 		for _, l := range lines {
@@ -101,7 +101,7 @@ func appendReplaced(changes []Change, a, b []Line) []Change {
 		}
 	}
 	i, j := 0, 0
-	for _, p := range anchors(a, b, func(l Line) identity { return identity{l.Key, l.Ref, l.Depth} }) {
+	for _, p := range anchors(a, b, func(l Line) identity { return identity{l.Key, l.Ref} }) {
 		mark('-', a[i:p.a])
 		mark('+', b[j:p.b])
 		if a[p.a].content() == b[p.b].content() {
@@ -218,6 +218,7 @@ func withContext(changes []Change) []Change {
 			}
 		}
 	}
+	showOrder(changes, shown)
 	var picked []Change
 	for i, c := range changes {
 		if !shown[i] {
@@ -232,6 +233,28 @@ func withContext(changes []Change) []Change {
 		picked = append(picked, c)
 	}
 	return picked
+}
+
+// showOrder adds the lines between the changes if some have only moved, as in a sort.
+func showOrder(changes []Change, shown []bool) {
+	gone := map[content]bool{}
+	for _, c := range changes {
+		if c.Mark == '-' && c.Name != "" {
+			gone[c.content()] = true
+		}
+	}
+	first := slices.IndexFunc(changes, func(c Change) bool { return c.Mark == '+' && gone[c.content()] })
+	if first < 0 {
+		return
+	}
+	for _, step := range []int{-1, 1} {
+		for i, gap := first, 0; i >= 0 && i < len(changes) && gap < mostGone && changes[i].Depth >= changes[first].Depth; i += step {
+			if gap++; changes[i].Mark != ' ' {
+				gap = 0
+			}
+			shown[i] = true
+		}
+	}
 }
 
 func isItem(role string) bool { return role == "row" || role == "listitem" || role == "article" }
@@ -250,10 +273,10 @@ func label(changes []Change, p int) int {
 // told by its old ref alone, and a long run by its first lines.
 func abridge(changes []Change) []Change {
 	type name struct{ role, name string }
-	rebuilt := map[name]bool{}
+	rebuilt, moved := map[name]bool{}, map[int]bool{}
 	for _, c := range changes {
 		if c.Mark == '+' && c.Ref != 0 {
-			rebuilt[name{c.Role, c.Name}] = true
+			rebuilt[name{c.Role, c.Name}], moved[c.Ref] = true, true
 		}
 	}
 	var kept []Change
@@ -266,7 +289,7 @@ func abridge(changes []Change) []Change {
 		var run []Change
 		var refs []string
 		for ; i < len(changes) && changes[i].Mark == '-'; i++ {
-			if c := changes[i]; c.Ref != 0 && rebuilt[name{c.Role, c.Name}] && len(refs) < mostGone {
+			if c := changes[i]; c.Ref != 0 && rebuilt[name{c.Role, c.Name}] && !moved[c.Ref] && len(refs) < mostGone {
 				refs = append(refs, "@"+strconv.Itoa(c.Ref))
 			} else {
 				run = append(run, c)

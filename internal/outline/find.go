@@ -42,8 +42,9 @@ func Match(lines []Line, text string) []int {
 			continue
 		}
 		score := 1
-		for _, whole := range append(strings.Split(name, cellSeparator), name) {
-			if whole == text {
+		label, _, _ := strings.Cut(name, ":") // as in "Salary: sort ascending"
+		for _, whole := range append(strings.Split(name, cellSeparator), name, label) {
+			if whole == text && (whole == name || whole != label) {
 				score = 6
 			} else if fold(whole) == want {
 				score = max(score, 5)
@@ -100,7 +101,7 @@ func Find(lines []Line, text string, budget int) (string, int) {
 		if !shown[i] {
 			continue
 		}
-		if i > 0 && !shown[i-1] {
+		if i > 0 && !shown[i-1] && (i < 2 || !shown[i-2]) {
 			fmt.Fprintf(&b, "… offset=%d\n", i)
 		}
 		l.write(&b, l.Depth)
@@ -131,7 +132,7 @@ func search(lines []Line, want string) []int {
 	return found
 }
 
-// surroundings returns a line, its ancestors, and the rest of its item or else the lines on either side.
+// surroundings returns a line, its ancestors that have names, and the rest of its item or else the lines on either side.
 func surroundings(lines []Line, parent []int, i int) []int {
 	from, to := max(i-1, 0), min(i+2, len(lines))
 	if p := parent[i]; p >= 0 && isItem(lines[p].Role) {
@@ -142,10 +143,14 @@ func surroundings(lines []Line, parent []int, i int) []int {
 	}
 	var around []int
 	for j := from; j < to; j++ {
-		around = append(around, j)
+		if lines[j].Name != "" || lines[j].Ref != 0 || j == i || j == parent[i] {
+			around = append(around, j)
+		}
 	}
 	for p := parent[from]; p >= 0; p = parent[p] {
-		around = append(around, p)
+		if lines[p].Name != "" || lines[p].Role == "iframe" {
+			around = append(around, p)
+		}
 	}
 	return around
 }

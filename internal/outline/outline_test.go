@@ -51,6 +51,7 @@ func TestRenderDiff(t *testing.T) {
 		},
 		"text in a row": {parse("row", " link a 1", " text Open"), parse("row", " link a 1", " text Paid"), " row\n  link \"a\" @1\n~ \"Paid\""},
 		"rebuilt":       {parse("link a 1", "link b 2"), parse("link a 3", "link b 4"), "-@1 @2\n+link \"a\" @3\n+link \"b\" @4"},
+		"a sort":        {parse("row a", "row b", "row c"), parse("row b", "row c", "row a"), "-row \"a\"\n row \"b\"\n row \"c\"\n+row \"a\""},
 		"much is gone":  {parse(slices.Repeat([]string{"text a"}, 30)...), nil, "-\"a\"\n-\"a\"\n-… 28 more lines"},
 	} {
 		if got, ok := RenderDiff(Diff(c.before, c.after), 1000); got != c.want || !ok {
@@ -113,8 +114,8 @@ func TestRenderAccountsForEveryLine(t *testing.T) {
 }
 
 func TestMatch(t *testing.T) {
-	lines := append(parse("page Save", "text Save", "button Save-all 1", "button save 2"), Line{Name: `"Tea | Paid"`}, Line{Name: `"Unpaid"`})
-	for text, want := range map[string][]int{"Save": {3}, "sav": {2, 3}, "paid": {4}, "none": nil} {
+	lines := append(parse("page Save", "text Save", "button Save-all 1", "button save 2"), Line{Name: `"Tea | Paid"`}, Line{Name: `"Unpaid"`}, Line{Name: `"Tea: sort"`, Ref: 3})
+	for text, want := range map[string][]int{"Save": {3}, "sav": {2, 3}, "paid": {4}, "Tea": {6}, "none": nil} {
 		if got := Match(lines, text); !slices.Equal(got, want) {
 			t.Errorf("%q matches %v, want %v", text, got, want)
 		}

@@ -158,7 +158,7 @@ func (t *Tab) refuse(ctx context.Context, el element, o obstacle) error {
 	if o.By != nil {
 		by = o.doc.element(*o.By).String()
 	}
-	reason, hint := "is hidden", "open the menu, tab or section that holds it"
+	reason, hint := "is hidden", "hover over its row, or open the menu, tab or section that holds it"
 	switch o.Blocked {
 	case "stale":
 		return t.stale(ctx, el)

@@ -93,6 +93,11 @@ type Field struct {
 
 // Fill gives each field its value, in order. It stops at the first that fails, and says how far it came.
 func (t *Tab) Fill(ctx context.Context, fields []Field) (string, error) {
+	for _, f := range fields {
+		if _, _, _, err := parseTarget(f.Target); err != nil {
+			return "", err
+		}
+	}
 	return t.act(ctx, func(ctx context.Context, a *action) error {
 		for i, wanted := range fields {
 			var step action

@@ -106,17 +106,28 @@ func (d *document) elements(m matches) []element {
 	return found
 }
 
+// parseTarget returns a ref, or else a kind of search and what to search for.
+func parseTarget(target string) (ref int, kind, value string, err error) {
+	target = strings.TrimSpace(target)
+	kind, value, _ = strings.Cut(target, "=")
+	if (kind == "text" || kind == "css") && strings.TrimSpace(value) != "" {
+		return 0, kind, value, nil
+	}
+	if ref, err = strconv.Atoi(strings.TrimPrefix(target, "@")); err != nil || ref < 1 {
+		return 0, "", "", op.Errorf(op.InvalidArgument, "%s is not a target", outline.Brief(target, 80)).
+			WithHint("give a ref from a snapshot such as @12, or text=Save, or css=#save")
+	}
+	return ref, "", "", nil
+}
+
 // resolve finds the one element that a target names.
 func (t *Tab) resolve(ctx context.Context, target string) (element, error) {
-	target = strings.TrimSpace(target)
-	kind, value, _ := strings.Cut(target, "=")
-	if (kind == "text" || kind == "css") && strings.TrimSpace(value) != "" {
-		return t.search(ctx, kind, value)
+	ref, kind, value, err := parseTarget(target)
+	if err != nil {
+		return element{}, err
 	}
-	ref, err := strconv.Atoi(strings.TrimPrefix(target, "@"))
-	if err != nil || ref < 1 {
-		return element{}, op.Errorf(op.InvalidArgument, "%s is not a target", outline.Brief(target, 80)).
-			WithHint("give a ref from a snapshot such as @12, or text=Save, or css=#save")
+	if ref == 0 {
+		return t.search(ctx, kind, value)
 	}
 	if _, err := t.main(ctx); err != nil {
 		return element{}, err

@@ -185,7 +185,7 @@ func (t *Tab) insert(ctx context.Context, f field, text string, empty bool) (rea
 	case text == "" && empty:
 	case text == "":
 		sent = append(sent, t.sendKey("Backspace"))
-	case last >= utf8.RuneSelf || !hasKey(last):
+	case last >= utf8.RuneSelf || !hasKey(last) || f.Guarded: // Enter is a key too
 		sent = append(sent, t.sendText(text))
 	default:
 		if head := text[:len(text)-size]; head != "" {

@@ -54,7 +54,7 @@ func (t *Tab) WaitFor(ctx context.Context, c Condition, limit time.Duration) (st
 				return nil
 			}
 			if time.Since(start) >= limit {
-				return op.Errorf(op.Timeout, "after %s, %s", limit, unmet).WithHint("take a snapshot to see what is there, or wait longer with time")
+				return op.Errorf(op.Timeout, "after %s, %s", limit, unmet).WithHint("take a snapshot to see what is there, or set time to wait longer; time alone is a pause")
 			}
 			// A large page is looked at less often, so that it has time to work.
 			pause := min(max(lookInterval, 2*time.Since(looked)), time.Second, limit-time.Since(start))

@@ -6,6 +6,7 @@ import { secretFields } from './states.js';
 /** Past this many changed nodes, it is cheaper to walk everything. */
 const mostChanges = 2000;
 const settleMs = 500;
+const animationsMs = 1000;
 const spinnerMs = 1500;
 
 /** Nodes changed since the last walk, each with whether its whole subtree is affected. @type {Map<Node, boolean>} */
@@ -126,6 +127,7 @@ export async function settle(patienceMs, anew) {
   if (!action) begin();
   const current = action;
   const start = performance.now();
+  let limit = settleMs;
   if (current && anew) current.quiet = null;
   while (current && current === action && scripted()) {
     record(observer.takeRecords());
@@ -134,9 +136,12 @@ export async function settle(patienceMs, anew) {
     const waited = performance.now() - start;
     const stirred = current.quiet !== quiet;
     if (!stirred) current.quiet = null;
-    const moving = stirred || lastScrolled > scrolled || isAnimating(current.changed);
+    // One animation often starts the next when it ends, as a veil does its dialog's.
+    const animating = isAnimating(current.changed);
+    if (animating) limit = animationsMs;
+    const moving = animating || stirred || lastScrolled > scrolled;
     const expectant = !current.reacted && waited < patienceMs;
-    if (!(moving && waited < settleMs) && !expectant && !(waited < spinnerMs && showsSpinner(current.changed))) return;
+    if (!(moving && waited < limit) && !expectant && !(waited < spinnerMs && showsSpinner(current.changed))) return;
   }
 }
 
@@ -148,7 +153,8 @@ function isAnimating(changed) {
     const { endTime = 0, localTime = 0 } = effect.getComputedTiming();
     const reveals = effect.getKeyframes().some((frame) => /opacity|visibility|eight|transform/.test(Object.keys(frame).join()));
     return reveals && Number(endTime) - Number(localTime) < settleMs && nearest(effect.target, (el) => changed.has(el)) &&
-      /\w/.test(effect.target?.textContent ?? '');
+      // A ripple or a tick is decoration; a veil is not.
+      (/\w/.test(effect.target?.textContent ?? '') || (effect.target?.clientHeight ?? 0) > innerHeight / 2);
   });
 }
 

@@ -39,7 +39,9 @@ export function childrenOf(el) {
   }
   const children = [];
   for (let child = member(shadowOf(el) ?? el, 'firstChild'); child; child = member(child, 'nextSibling')) children.push(child);
-  return children;
+  // A table's footer is drawn last wherever it is written.
+  const foot = el instanceof HTMLTableElement && el.tFoot;
+  return foot ? [...children.filter((child) => child !== foot), foot] : children;
 }
 
 /** Yields el and then its ancestors. @param {Element | null} el */

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"pillion/internal/op"
 	"pillion/internal/outline"
@@ -12,7 +13,11 @@ import (
 	"pillion/internal/session"
 )
 
-const maxSteps = 50
+const (
+	maxSteps = 50
+	// prefix may be left out of a step's tool.
+	prefix = "browser_"
+)
 
 type step struct {
 	Tool string         `json:"tool" help:"such as browser_click"`
@@ -96,9 +101,12 @@ func (in batchInput) check(all op.Catalogue) (calls []json.RawMessage, readers i
 		return nil, 0, op.Errorf(op.InvalidArgument, "browser_batch: give from 1 to %d steps", maxSteps)
 	}
 	for i, s := range in.Steps {
+		s.Tool = prefix + strings.TrimPrefix(s.Tool, prefix)
+		in.Steps[i] = s
 		o, err := all.Find(s.Tool)
 		if err != nil || s.Tool == "browser_batch" || s.Tool == "browser_session" {
-			return nil, 0, op.Errorf(op.InvalidArgument, "step %d: %s is not a tool that a batch can run; nothing was done", i+1, outline.Brief(s.Tool, 60))
+			return nil, 0, op.Errorf(op.InvalidArgument, "step %d: %s is not a tool that a batch can run; nothing was done", i+1, outline.Brief(s.Tool, 60)).
+				WithHint("name a tool such as browser_click or browser_press_key")
 		}
 		args := map[string]any{}
 		if in.Tab != 0 && s.Tool != "browser_tabs" {

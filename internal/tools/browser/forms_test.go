@@ -89,6 +89,8 @@ func TestFillForm(t *testing.T) {
 	a.fails(op.NotActionable, "fill_form", "fields", fields("@5", "false", "@7", "true", "@1", "Never")).has("filled 1 of 3", "did not change")
 	a.js("[...new FormData($('f')).values()].join()", `"Otter,Norway,Tromsø,on,b"`)
 	a.fails(op.InvalidArgument, "fill_form", "fields", fields("@4", "maybe"))
+	a.fails(op.InvalidArgument, "fill_form", "fields", fields("@1", "Never", "Town", "Oslo"))
+	a.js("$('f').n.value", `"Otter"`)
 }
 
 func TestSelectOption(t *testing.T) {

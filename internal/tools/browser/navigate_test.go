@@ -69,7 +69,9 @@ func TestSettling(t *testing.T) {
 		"/": `<p id="p"></p><style>@keyframes turn { to { rotate: 1turn } } .spinner { animation: turn 1s infinite }</style>
 			<button onclick="chain()">Chain</button><button onclick="fetch('/never')">Hang</button>
 			<button onclick="$('p').innerHTML = '<div class=spinner>.</div>'; setTimeout(() => $('p').textContent = 'Computed', 400)">Spin</button>
-			<script>async function chain() { for (let i = 0; i < 3; i++) await (await fetch('/api?' + i)).text(); $('p').textContent = 'Third answer' }</script>`,
+			<button onclick="veil()">Veil</button><div id="v" style="position:fixed;inset:0" hidden></div>
+			<script>async function veil() { $('v').hidden = false; await $('v').animate({opacity: [0, 1]}, 300).finished; $('v').textContent = 'Dialog' }
+			async function chain() { for (let i = 0; i < 3; i++) await (await fetch('/api?' + i)).text(); $('p').textContent = 'Third answer' }</script>`,
 		"/api": status(200, "ok"), "/never": hang(nil),
 	})
 	a.open("/")
@@ -77,6 +79,7 @@ func TestSettling(t *testing.T) {
 	a.click("text=Spin").has("Computed")
 	a.click("text=Hang").has("still pending: GET " + a.origin + "/never")
 	a.click("text=Hang").lacks("pending") // it is now known for a long poll
+	a.click("text=Veil").has("Dialog")
 }
 
 func TestWaitFor(t *testing.T) {
