@@ -3,7 +3,6 @@ package page
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -16,8 +15,6 @@ import (
 
 // maxAdoptions bounds the nodes handed to the page script in one look; each costs a command.
 const maxAdoptions = 10_000
-
-var frameTags = []string{"<iframe", "<frame", "<object", "<embed"}
 
 var pointerEvents = map[string]bool{
 	"click": true, "dblclick": true, "contextmenu": true, "mousedown": true, "mouseup": true,
@@ -56,32 +53,44 @@ func (d *document) inPageWorld(ctx context.Context, element runtime.RemoteObject
 	return described.Node.BackendNodeID, resolved.Object.ObjectID, nil
 }
 
-// discover tells the page script what only the browser can see in the scope:
-// which elements listen for the pointer, and closed shadow roots.
-func (d *document) discover(ctx context.Context) error {
+// discover walks the document, having told the page script what only the browser
+// can see in the scope: which elements listen for the pointer, and closed shadow roots.
+func (d *document) discover(ctx context.Context, walk func() error) error {
 	listeners := cdp.Send(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
 		ObjectID: d.scope.handle, Depth: new(int64(-1)), Pierce: new(true),
 	})
 	// The markup is by far the cheapest way to learn that there is no closed root.
+	// There seldom is one, so the walk goes ahead while the markup is on its way.
 	markup := cdp.Send(d.session, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: d.scope.node, IncludeShadowDOM: new(true)})
-	if err := d.within(ctx, answerTimeout, markup.Done()); err != nil {
+	if err := d.adoptListeners(ctx, listeners); err != nil {
 		return err
 	}
+	if err := walk(); err != nil {
+		return err
+	}
+	html, _ := markup.Wait(ctx) // it is refused if the scope has gone, and the next look has another
+	roots := d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))
+	if len(roots) == 0 {
+		return nil
+	}
+	if err := d.adopt(ctx, roots); err != nil {
+		return err
+	}
+	return walk()
+}
 
-	// A refusal means that the document has gone, which the next call will find.
-	html, _ := markup.Wait(ctx)
-	if err := d.adopt(ctx, d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))); err != nil {
+func (d *document) adoptListeners(ctx context.Context, reply cdp.Reply[domdebugger.GetEventListenersResult]) error {
+	found, err := resultOf(ctx, d, reply, answerTimeout)
+	if err != nil && !errors.Is(err, errGone) {
 		return err
 	}
-	found, _ := listeners.Wait(ctx)
 	var nodes []proto.BackendNodeID
 	for _, listener := range found.Listeners {
 		if pointerEvents[listener.Type] && d.isNew(listener.BackendNodeID, len(nodes)) {
 			nodes = append(nodes, listener.BackendNodeID)
 		}
 	}
-	if len(nodes) > 0 && slices.ContainsFunc(frameTags, func(tag string) bool { return strings.Contains(html.OuterHTML, tag) }) {
-		var err error
+	if len(nodes) > 0 && d.sharesProcess() {
 		if nodes, err = d.own(ctx, nodes); err != nil {
 			return err
 		}
@@ -100,6 +109,18 @@ func (d *document) isNew(node proto.BackendNodeID, besides int) bool {
 	}
 	d.adopted[node] = true
 	return true
+}
+
+// sharesProcess reports whether another of the tab's documents is in d's process.
+func (d *document) sharesProcess() bool {
+	d.tab.mu.Lock()
+	defer d.tab.mu.Unlock()
+	for _, f := range d.tab.frames {
+		if f.doc != d && (f.doc == nil || f.doc.session == d.session) {
+			return true
+		}
+	}
+	return false
 }
 
 // own drops the nodes of child frames, whose listeners come with their parent's. A node

@@ -152,19 +152,25 @@ func (d *document) refresh(ctx context.Context, how care) error {
 	if err == nil && marked.ObjectID != "" {
 		err = d.rescope(ctx, marked.ObjectID)
 	}
-	if err == nil && marked.Subtype != "null" {
-		err = d.discover(ctx)
-	}
-	if err != nil {
+	walk := func() error { return d.walk(ctx, how != afresh) }
+	switch {
+	case err != nil:
 		return err
+	case marked.Subtype == "null":
+		return walk()
 	}
+	return d.discover(ctx, walk)
+}
+
+// walk has the page script visit what it has marked. share lets alike elements share a reading of their style.
+func (d *document) walk(ctx context.Context, share bool) error {
 	var delta struct {
 		Version int    `json:"version"`
 		Issued  int    `json:"issued"`
 		Title   string `json:"title"`
 		Rows    string `json:"rows"`
 	}
-	if err := d.call(ctx, &delta, "observe", d.version, how != afresh); err != nil {
+	if err := d.call(ctx, &delta, "observe", d.version, share); err != nil {
 		return err
 	}
 	d.number(delta.Issued)
