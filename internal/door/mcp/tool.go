@@ -41,30 +41,40 @@ func failure(err error) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: op.AsError(err).Error()}}}
 }
 
-// A textResult is the wire form of a tool's answer that is text alone.
-type textResult struct {
+// A flatResult is the wire form of a tool's answer.
+type flatResult struct {
 	sdk.ResultBase
-	Content [1]textBlock `json:"content"`
+	Content []block `json:"content"`
 	// ResultType is required by the new protocol versions and ignored by the old.
 	ResultType string `json:"resultType"`
 }
 
-type textBlock struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
+type block struct {
+	Type     string  `json:"type"`
+	Text     *string `json:"text,omitempty"`
+	MIMEType string  `json:"mimeType,omitempty"`
+	Data     []byte  `json:"data,omitempty"`
 }
 
-// flatten swaps the SDK's result for a textResult. The SDK's has two nested
-// MarshalJSON methods, and encoding/json scans the whole text again after each,
-// which is most of what a large snapshot costs at this door.
+// flatten swaps the SDK's result for a flatResult. The SDK's has two nested
+// MarshalJSON methods, and encoding/json scans the whole answer again after each,
+// which is most of what a large snapshot or a picture costs at this door.
 func flatten(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, req)
-		if answer, ok := result.(*sdk.CallToolResult); ok && err == nil && !answer.IsError && len(answer.Content) == 1 {
-			if block, ok := answer.Content[0].(*sdk.TextContent); ok {
-				return &textResult{Content: [1]textBlock{{"text", block.Text}}, ResultType: "complete"}, nil
+		answer, ok := result.(*sdk.CallToolResult)
+		if !ok || err != nil || answer.IsError {
+			return result, err
+		}
+		flat := &flatResult{ResultType: "complete"}
+		for _, content := range answer.Content {
+			switch content := content.(type) {
+			case *sdk.TextContent:
+				flat.Content = append(flat.Content, block{Type: "text", Text: &content.Text})
+			case *sdk.ImageContent:
+				flat.Content = append(flat.Content, block{Type: "image", MIMEType: content.MIMEType, Data: content.Data})
 			}
 		}
-		return result, err
+		return flat, nil
 	}
 }
