@@ -27,16 +27,16 @@ func TestCallsOnStdioRunInTheOrderSent(t *testing.T) {
 	}
 	call("open", "browser_navigate", fmt.Sprintf(`{"url":%q}`, u.site))
 	call("refused", "no_such_tool", `{}`)
-	want := ""
+	var want strings.Builder
 	for i := range 20 {
 		call(i, "browser_evaluate", fmt.Sprintf(`{"function":"void (document.title += ' %d')"}`, i))
-		want += fmt.Sprint(" ", i)
+		fmt.Fprint(&want, " ", i)
 	}
 	call("last", "browser_snapshot", `{}`)
 
 	for answers := bufio.NewScanner(out); answers.Scan(); {
 		if answer := answers.Text(); strings.Contains(answer, `"id":"last"`) {
-			if !strings.Contains(answer, "Order"+want) {
+			if !strings.Contains(answer, "Order"+want.String()) {
 				t.Errorf("got %s", answer)
 			}
 			return
