@@ -31,6 +31,8 @@ const (
 	// is long because many clients cannot recover from that, and because the costly
 	// part, the session, expires by itself.
 	abandonedAfter = 24 * time.Hour
+	// answerTimeout is how long Close waits for cancelled calls to be answered.
+	answerTimeout = 2 * time.Second
 )
 
 // Config says what a [Door] serves.
@@ -52,9 +54,13 @@ type Door struct {
 	server              *sdk.Server
 	stateless, stateful http.Handler
 
-	mu          sync.Mutex // orders the start of a connection with Close
-	open        context.Context
-	cancel      context.CancelFunc
+	mu     sync.Mutex // orders the start of a connection with Close
+	open   context.Context
+	cancel context.CancelFunc
+	posts  sync.WaitGroup // HTTP requests that are owed an answer
+	// connected ends after open, once the cancelled calls have been answered.
+	connected   context.Context
+	disconnect  context.CancelFunc
 	connections sync.WaitGroup
 }
 
@@ -62,6 +68,7 @@ type Door struct {
 func New(config Config) *Door {
 	d := &Door{config: config}
 	d.open, d.cancel = context.WithCancel(context.Background())
+	d.connected, d.disconnect = context.WithCancel(context.Background())
 	d.server = sdk.NewServer(&sdk.Implementation{Name: "pillion", Version: config.Version}, &sdk.ServerOptions{
 		Instructions: config.Instructions,
 		// The list never changes, so no client needs to hold a stream open for that.
@@ -90,7 +97,7 @@ func (d *Door) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteClo
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, d.cancel)()
+	defer context.AfterFunc(ctx, d.Close)()
 	d.watch(connection, op.CallerOf(ctx).Session)
 	if err := connection.Wait(); d.open.Err() == nil {
 		return err
@@ -100,6 +107,16 @@ func (d *Door) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteClo
 
 // ServeHTTP serves streamable HTTP, in the old protocol versions and the new.
 func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.mu.Lock()
+	if r.Method == http.MethodPost && d.open.Err() == nil {
+		d.posts.Add(1)
+		// The request's context ends when it has been answered, or is given up.
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(d.connected, cancel)()
+		context.AfterFunc(ctx, d.posts.Done)
+	}
+	d.mu.Unlock()
 	if r.Header.Get("Mcp-Protocol-Version") >= firstStateless {
 		d.stateless.ServeHTTP(w, r)
 		return
@@ -117,6 +134,11 @@ func (d *Door) Close() {
 	d.mu.Lock()
 	d.cancel()
 	d.mu.Unlock()
+	// A connection that is closing writes no answers.
+	late := time.AfterFunc(answerTimeout, d.disconnect)
+	d.posts.Wait()
+	late.Stop()
+	d.disconnect()
 	d.connections.Wait()
 }
 
@@ -142,7 +164,7 @@ func (d *Door) watchHTTP(next sdk.MethodHandler) sdk.MethodHandler {
 // watch releases the session when its connection ends, and ends the connection
 // when the Door closes.
 func (d *Door) watch(connection *sdk.ServerSession, session string) {
-	stop := context.AfterFunc(d.open, func() { _ = connection.Close() })
+	stop := context.AfterFunc(d.connected, func() { _ = connection.Close() })
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.open.Err() != nil {
