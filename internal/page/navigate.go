@@ -178,7 +178,7 @@ func (t *Tab) Navigate(ctx context.Context, url string) (string, error) {
 		}
 		if result.ErrorText != "" {
 			t.update(func() {
-				if t.load.failure == nil && result.ErrorText != errAborted {
+				if t.load.failure == nil && result.ErrorText != errAborted && result.ErrorText != errStatus {
 					t.load.failure = loadError(url, result.ErrorText)
 				}
 			})
@@ -289,7 +289,11 @@ func (t *Tab) clearWay(ctx context.Context) error {
 	}
 }
 
-const errAborted = "net::ERR_ABORTED"
+// Neither is a failure to load. The second is an error status with no body, which is noted like any other.
+const (
+	errAborted = "net::ERR_ABORTED"
+	errStatus  = "net::ERR_HTTP_RESPONSE_CODE_FAILURE"
+)
 
 // loadError explains why a document could not be loaded.
 func loadError(url, reason string) error {
