@@ -207,7 +207,7 @@ func (d *document) closedRoots(ctx context.Context, count int) []proto.BackendNo
 
 // adoptFrame learns which frame the iframe on a line holds.
 func (d *document) adoptFrame(ctx context.Context, index int) (proto.FrameID, error) {
-	element, err := d.handle(ctx, answerTimeout, "elementOn", index)
+	element, err := d.handle(ctx, "elementOn", index)
 	if err != nil {
 		return "", err
 	}

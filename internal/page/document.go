@@ -122,8 +122,8 @@ func (d *document) call(ctx context.Context, result any, name string, args ...an
 }
 
 // handle runs a function that returns a node. The handle is empty for null.
-func (d *document) handle(ctx context.Context, limit time.Duration, name string, args ...any) (runtime.RemoteObjectID, error) {
-	object, err := d.send(name, false, args...).wait(ctx, limit)
+func (d *document) handle(ctx context.Context, name string, args ...any) (runtime.RemoteObjectID, error) {
+	object, err := d.send(name, false, args...).wait(ctx, answerTimeout)
 	if err != nil {
 		return "", err
 	}

@@ -67,7 +67,7 @@ func (t *Tab) elementArgument(ctx context.Context, target string) (*document, []
 	if err != nil {
 		return nil, nil, err
 	}
-	handle, err := el.doc.handle(ctx, answerTimeout, "current", el.local)
+	handle, err := el.doc.handle(ctx, "current", el.local)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -67,7 +67,7 @@ func (t *Tab) aim(ctx context.Context, el element, want intent, attempt int) (sp
 			return spot{}, obstacle{Blocked: "hidden"}, err
 		}
 		at.point = toParent(at.point)
-		o := obstacle{doc: d.parent}
+		var o obstacle
 		if err := d.parent.call(ctx, &o, "frameObstacle", d.frame, at.point, attempt > alignments); err != nil || o.Blocked != "" {
 			o.doc = d.parent
 			return spot{}, o, err

@@ -130,9 +130,6 @@ func New(s *cdp.Session, info *target.Info, opts Options) *Tab {
 	return t
 }
 
-// Target returns the browser's id for the tab.
-func (t *Tab) Target() target.ID { return t.target }
-
 // Resize emulates a viewport. A zero size changes nothing.
 func (t *Tab) Resize(size Size) {
 	if size != (Size{}) {

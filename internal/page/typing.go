@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxText is the most that can be typed at once, in bytes.
-	MaxText = 1 << 20
+	// maxText is the most that can be typed at once, in bytes.
+	maxText = 1 << 20
 	// maxKeys is the most that is typed key by key.
 	maxKeys = 2000
 )
@@ -50,8 +50,7 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, how Ty
 	if err := f.accepts(text, how.Slowly); err != nil {
 		return err
 	}
-	ready := f.Selected != nil && f.Selected.Blocked == ""
-	if !ready {
+	if !f.ready() {
 		if err := t.approach(ctx, f); err != nil {
 			return err
 		}
@@ -64,7 +63,7 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, how Ty
 	if f.Kind == "picker" {
 		err = t.pick(ctx, a, f, text)
 	} else {
-		submitted, err = t.typeInto(ctx, a, f, text, how.Slowly, ready)
+		submitted, err = t.typeInto(ctx, a, f, text, how.Slowly)
 	}
 	if err != nil || !how.Submit || submitted {
 		return err
@@ -76,9 +75,9 @@ func (t *Tab) enter(ctx context.Context, a *action, f field, text string, how Ty
 const pressedEnter = " and pressed Enter"
 
 // typeInto types and checks the result. It reports whether Enter went in with the text.
-func (t *Tab) typeInto(ctx context.Context, a *action, f field, text string, slowly, ready bool) (submitted bool, err error) {
-	empty := ready && f.Selected.Empty
-	if !ready {
+func (t *Tab) typeInto(ctx context.Context, a *action, f field, text string, slowly bool) (submitted bool, err error) {
+	empty := f.ready() && f.Selected.Empty
+	if !f.ready() {
 		if empty, err = t.selectAll(ctx, f); err != nil {
 			return false, err
 		}
@@ -112,6 +111,9 @@ func (t *Tab) typeInto(ctx context.Context, a *action, f field, text string, slo
 	return submitted, nil
 }
 
+// ready reports whether the field already has the focus, with what it holds selected.
+func (f field) ready() bool { return f.Selected != nil && f.Selected.Blocked == "" }
+
 // overflows counts characters as a page does.
 func (f field) overflows(text string) bool {
 	return f.MaxLength >= 0 && len(utf16.Encode([]rune(text))) > f.MaxLength
@@ -120,8 +122,8 @@ func (f field) overflows(text string) bool {
 // accepts refuses text that the field is known not to take, before anything is changed.
 func (f field) accepts(text string, slowly bool) error {
 	switch {
-	case len(text) > MaxText:
-		return op.Errorf(op.LimitReached, "the text is longer than %d bytes", MaxText)
+	case len(text) > maxText:
+		return op.Errorf(op.LimitReached, "the text is longer than %d bytes", maxText)
 	case slowly && utf8.RuneCountInString(text) > maxKeys:
 		return op.Errorf(op.LimitReached, "at most %d characters are typed slowly", maxKeys)
 	case f.ReadOnly:

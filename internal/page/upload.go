@@ -51,7 +51,7 @@ func (t *Tab) Upload(ctx context.Context, target string, paths []string) (string
 			if o.doc = f.doc; o.Blocked != "" && o.Blocked != "hidden" {
 				return t.refuse(ctx, f.element, o)
 			}
-			params.ObjectID, err = f.doc.handle(ctx, answerTimeout, "field", f.local)
+			params.ObjectID, err = f.doc.handle(ctx, "field", f.local)
 		} else {
 			into, err = t.openChooser(ctx, f.element)
 			params.BackendNodeID = into.input

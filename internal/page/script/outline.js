@@ -112,7 +112,7 @@ function sweep(entry, fading) {
 }
 
 /** Takes in what the host has learnt since mark. */
-export function markAdopted() {
+function markAdopted() {
   const changes = takeChanges();
   for (const [node, whole] of changes ?? [[document.documentElement, true]]) markAround(node, whole);
 }
