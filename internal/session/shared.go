@@ -9,7 +9,7 @@ func (m *Manager) sharedHost(ctx context.Context, full bool) (*host, error) {
 	}
 	defer m.sharing.Leave()
 	config := m.config
-	config.Chrome.Full = full && config.CDP == "" && config.Chrome.Path == "" && !config.Chrome.Headed
+	config.Chrome.Full = (full || config.Chrome.Full) && config.CDP == "" && config.Chrome.Path == "" && !config.Chrome.Headed
 	if h := m.shared[config.Chrome.Full]; h != nil && h.alive() {
 		return h, nil
 	} else if h != nil {

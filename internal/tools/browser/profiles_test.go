@@ -194,3 +194,11 @@ func TestLoginLeavesNoTraceOnDisk(t *testing.T) {
 		})
 	}
 }
+
+func TestSessionsGetTheFullBrowserThatIsAskedFor(t *testing.T) {
+	opts := chromeOptions(t.TempDir())
+	opts.Path, opts.Full = "", true
+	a := newAgent(t, own(t, session.Config{Chrome: opts}), pages{"/": "Here"})
+	a.open("/")
+	a.js("typeof chrome", `"object"`) // the headless shell has none
+}
