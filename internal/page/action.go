@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"pillion/internal/cdp"
 	"pillion/internal/op"
 	"pillion/internal/outline"
 )
@@ -30,6 +33,10 @@ type action struct {
 	did      string
 	doc      *document // where the input went
 	patience time.Duration
+	// final says that no input follows the one under way, unless that fails.
+	final bool
+	// over says that a frame without change has passed since the last input.
+	over bool
 }
 
 // act runs do, waits for what it started, and returns what was done.
@@ -42,7 +49,7 @@ func (t *Tab) act(ctx context.Context, do func(ctx context.Context, a *action) e
 			return err
 		}
 		t.lastActed = a.doc
-		return t.settle(ctx, a.doc, a.patience)
+		return t.settle(ctx, a)
 	})
 	if a.did != "" && (op.HasCode(err, op.DialogOpen) || errors.Is(err, ErrClosed)) {
 		err = nil
@@ -58,7 +65,7 @@ func (t *Tab) act(ctx context.Context, do func(ctx context.Context, a *action) e
 }
 
 // settle waits until a frame passes in which the page neither changes, loads nor asks for anything.
-func (t *Tab) settle(ctx context.Context, acted *document, patience time.Duration) error {
+func (t *Tab) settle(ctx context.Context, a action) error {
 	var deadline time.Time
 	var loaded *document
 	for range 20 { // a page that redirects without end is reported as it is
@@ -79,14 +86,14 @@ func (t *Tab) settle(ctx context.Context, acted *document, patience time.Duratio
 		before := t.traffic.awaited
 		t.mu.Unlock()
 		if before > 0 {
-			patience = 0 // a request is a reaction
+			a.patience, a.over = 0, false // a request is a reaction, and its answer may bring more
 		}
-		if !t.isNavigating() {
-			if err := t.quiet(ctx, main, acted, patience, before > 0); err != nil {
+		if !t.isNavigating() && (!a.over || a.doc != main) {
+			if err := t.quiet(ctx, main, a.doc, a.patience, before > 0); err != nil {
 				return err
 			}
 		}
-		patience = 0
+		a.patience, a.over = 0, false
 
 		t.mu.Lock()
 		still := !t.load.busy() && t.documentLocked(main.frame) == main
@@ -137,6 +144,35 @@ func (t *Tab) answered(ctx context.Context, d *document, reply <-chan struct{}) 
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// afterInput reads the page script's verdict on some input. A page that is leaving
+// has taken the input, and then result stays as it is.
+func (t *Tab) afterInput(ctx context.Context, verdict scriptCall, result any) error {
+	err := t.answered(ctx, verdict.doc, verdict.reply.Done())
+	if err == nil && !t.isNavigating() {
+		err = verdict.into(ctx, result)
+	}
+	if errors.Is(err, errGone) {
+		return nil
+	}
+	return err
+}
+
+// verdict is afterInput for a function of the page script's verdicts. After a final input, the same call waits for a frame.
+func (t *Tab) verdict(ctx context.Context, a *action, result any, name string, args ...any) error {
+	if !a.final || a.doc.parent != nil {
+		return t.afterInput(ctx, a.doc.send(name, true, args...), result)
+	}
+	var end struct {
+		Verdict jsontext.Value `json:"verdict"`
+		Over    bool           `json:"over"`
+	}
+	err := t.afterInput(ctx, a.doc.send("conclude", true, append([]any{a.patience.Milliseconds(), name}, args...)...), &end)
+	if a.over = end.Over; err != nil || len(end.Verdict) == 0 {
+		return err
+	}
+	return cdp.Unmarshal(end.Verdict, result)
 }
 
 // An obstacle is the page script's reason why an element takes no input.

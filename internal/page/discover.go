@@ -60,30 +60,22 @@ func (d *document) discover(ctx context.Context, how care, walked bool) error {
 	listeners := cdp.Send(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
 		ObjectID: d.scope.handle, Depth: new(int64(-1)), Pierce: new(true),
 	})
-	nodes, err := d.newListeners(ctx, listeners)
-	if err == nil {
-		err = d.adopt(ctx, nodes)
-	}
-	if err != nil {
-		return err
-	}
 	// The markup is by far the cheapest way to learn that there is no closed root.
 	// There seldom is one, so the walk goes ahead while the markup is on its way.
 	markup := cdp.Send(d.session, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: d.scope.node, IncludeShadowDOM: new(true)})
-	if len(nodes) > 0 || !walked {
-		if err := d.walk(ctx, how); err != nil {
-			return err
-		}
+	nodes, err := d.newListeners(ctx, listeners)
+	if err == nil && (len(nodes) > 0 || !walked) {
+		err = d.walk(ctx, how, nodes)
+	}
+	if err != nil {
+		return err
 	}
 	html, _ := markup.Wait(ctx) // it is refused if the scope has gone, and the next look has another
 	roots := d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))
 	if len(roots) == 0 {
 		return nil
 	}
-	if err := d.adopt(ctx, roots); err != nil {
-		return err
-	}
-	return d.walk(ctx, how)
+	return d.walk(ctx, how, roots)
 }
 
 // newListeners returns the nodes that listen for the pointer and have not been handed over.
@@ -146,6 +138,7 @@ func (d *document) own(ctx context.Context, nodes []proto.BackendNodeID) ([]prot
 
 // resolveAll returns a handle for each node, empty if it has gone. A zero world means the page's own.
 func (d *document) resolveAll(ctx context.Context, nodes []proto.BackendNodeID, world runtime.ExecutionContextID) ([]runtime.RemoteObjectID, error) {
+	d.holding = d.holding || len(nodes) > 0
 	replies := make([]cdp.Reply[dom.ResolveNodeResult], len(nodes))
 	for i, node := range nodes {
 		replies[i] = cdp.Send(d.session, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node, ExecutionContextID: world, ObjectGroup: objectGroup})
@@ -160,20 +153,6 @@ func (d *document) resolveAll(ctx context.Context, nodes []proto.BackendNodeID, 
 		}
 	}
 	return handles, nil
-}
-
-func (d *document) adopt(ctx context.Context, nodes []proto.BackendNodeID) error {
-	handles, err := d.resolveAll(ctx, nodes, d.context)
-	var args []any
-	for _, handle := range handles {
-		if handle != "" {
-			args = append(args, handle)
-		}
-	}
-	if len(args) > 0 {
-		d.send("adopt", true, args...)
-	}
-	return err
 }
 
 // closedRoots returns the closed roots in the scope, unless the page script knows all that there are.

@@ -17,7 +17,7 @@ import (
 	"pillion/internal/wait"
 )
 
-// objectGroup holds the handles that pillion takes; each look at a document releases them.
+// objectGroup holds the handles that pillion takes; the next look at their document releases them.
 const objectGroup = "pillion"
 
 // errGone means that a document went away during a call.
@@ -37,6 +37,7 @@ type document struct {
 	parent     *document // nil for the main frame
 	unanswered <-chan struct{}
 	version    int
+	holding    bool // it may have handles in objectGroup
 	discreet   bool // the page script knows that the session holds secrets
 	judged     bool // the guard has allowed its origin
 	masked     int  // the version of the secrets that lines are masked for
@@ -58,7 +59,7 @@ type scriptCall struct {
 // send calls a function of the page script's api. An argument is a handle or a JSON value.
 func (d *document) send(name string, byValue bool, args ...any) scriptCall {
 	params := runtime.CallFunctionOnParams{
-		FunctionDeclaration: "(...args) => pillion()." + name + "(...args)",
+		FunctionDeclaration: "pillion()." + name,
 		UniqueContextID:     d.unique,
 		ReturnByValue:       &byValue,
 		AwaitPromise:        new(true),
@@ -76,6 +77,14 @@ func (d *document) send(name string, byValue bool, args ...any) scriptCall {
 		params.Arguments = append(params.Arguments, &runtime.CallArgument{Value: value})
 	}
 	return scriptCall{d, name, cdp.Send(d.session, runtime.CallFunctionOn, params)}
+}
+
+// release lets go of the handles that have been taken.
+func (d *document) release() {
+	if d.holding {
+		d.holding = false
+		cdp.Send(d.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: objectGroup})
+	}
 }
 
 // isRefusal reports whether err is the browser's answer to a command.
@@ -104,6 +113,9 @@ func (c scriptCall) wait(ctx context.Context, limit time.Duration) (*runtime.Rem
 	result, err := resultOf(ctx, c.doc, c.reply, limit)
 	if err != nil {
 		return nil, err
+	}
+	if result.Result.ObjectID != "" {
+		c.doc.holding = true
 	}
 	if result.ExceptionDetails != nil {
 		return nil, fmt.Errorf("page script %s: %s", c.name, outline.Brief(describeException(result.ExceptionDetails), 300))

@@ -58,7 +58,7 @@ func (d *document) runScript(ctx context.Context, a *action, call func(ctx conte
 		return err
 	}
 	d.send("begin", true)
-	a.doc = d
+	a.doc, d.holding = d, true
 	running, cancel := context.WithTimeoutCause(ctx, scriptTimeout, errScriptSlow)
 	defer cancel()
 	err := call(running)

@@ -147,7 +147,7 @@ func (t *Tab) Fill(ctx context.Context, fields []Field) (string, error) {
 			t.mu.Unlock()
 			// The next field may depend on this one's request, as towns do on a country.
 			if err == nil && asked && i+1 < len(fields) {
-				err = t.settle(ctx, step.doc, 0)
+				err = t.settle(ctx, action{doc: step.doc})
 			}
 			a.doc = step.doc
 			if last := i+1 == len(fields); last && step.did != "" {
@@ -205,7 +205,7 @@ func (t *Tab) tick(ctx context.Context, a *action, f field, on bool) error {
 		if settled {
 			return op.Errorf(op.NotActionable, "%s was clicked, and did not change", f).WithHint("the page may want something else first")
 		}
-		if err := t.settle(ctx, f.doc, reactionPatience); err != nil {
+		if err := t.settle(ctx, action{doc: f.doc, patience: reactionPatience}); err != nil {
 			return err
 		}
 	}
@@ -311,7 +311,7 @@ func (t *Tab) findOption(ctx context.Context, f field, value string) (element, e
 			err = t.click(ctx, &opening, f.element, Click{}, "")
 		}
 		if err == nil {
-			err = t.settle(ctx, f.doc, opening.patience)
+			err = t.settle(ctx, opening)
 		}
 		if err != nil {
 			return element{}, err

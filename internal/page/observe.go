@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	proto "github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/runtime"
 
 	"pillion/internal/cdp"
 	"pillion/internal/op"
@@ -85,7 +84,7 @@ func (t *Tab) observe(ctx context.Context, how care) (*view, error) {
 
 // observe reads a document and then, side by side, the frames that it shows.
 func (d *document) observe(ctx context.Context, how care, depth int) (*view, error) {
-	defer cdp.Send(d.session, runtime.ReleaseObjectGroup, runtime.ReleaseObjectGroupParams{ObjectGroup: objectGroup})
+	defer d.release()
 	if err := d.refresh(ctx, how); err != nil {
 		return nil, err
 	}
@@ -196,10 +195,20 @@ type delta struct {
 	Unsearched bool `json:"unsearched"`
 }
 
-// walk has the page script visit what it has marked.
-func (d *document) walk(ctx context.Context, how care) error {
+// walk hands the page script the nodes that were discovered, and has it visit those and what it has marked.
+func (d *document) walk(ctx context.Context, how care, discovered []proto.BackendNodeID) error {
+	handles, err := d.resolveAll(ctx, discovered, d.context)
+	if err != nil {
+		return err
+	}
+	args := []any{d.version, how != afresh}
+	for _, handle := range handles {
+		if handle != "" {
+			args = append(args, handle)
+		}
+	}
 	var walked delta
-	if err := d.call(ctx, &walked, "observe", d.version, how != afresh); err != nil {
+	if err := d.call(ctx, &walked, "observe", args...); err != nil {
 		return err
 	}
 	return d.apply(walked, true)

@@ -2,7 +2,6 @@ package page
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	proto "github.com/chromedp/cdproto/cdp"
@@ -153,6 +152,7 @@ func (t *Tab) Click(ctx context.Context, target string, c Click) (string, error)
 				return err
 			}
 		}
+		a.final = true
 		return t.click(ctx, a, el, c, c.verb()+" "+el.String())
 	})
 }
@@ -180,7 +180,7 @@ func (t *Tab) click(ctx context.Context, a *action, el element, c Click, did str
 		a.did = did
 		err = t.handled(ctx, el.doc, t.sendClick(at.point, c, modifiers))
 		if err == nil {
-			err = t.afterInput(ctx, el.doc.send("disarm", true), &o)
+			err = t.verdict(ctx, a, &o, "disarm")
 		}
 		if err != nil {
 			return o, err
@@ -192,19 +192,6 @@ func (t *Tab) click(ctx context.Context, a *action, el element, c Click, did str
 	})
 	if err != nil {
 		el.doc.send("disarm", true)
-	}
-	return err
-}
-
-// afterInput reads the page script's verdict on some input. A page that is leaving
-// has taken the input, and then result stays as it is.
-func (t *Tab) afterInput(ctx context.Context, verdict scriptCall, result any) error {
-	err := t.answered(ctx, verdict.doc, verdict.reply.Done())
-	if err == nil && !t.isNavigating() {
-		err = verdict.into(ctx, result)
-	}
-	if errors.Is(err, errGone) {
-		return nil
 	}
 	return err
 }
@@ -250,7 +237,7 @@ func (t *Tab) ClickAt(ctx context.Context, x, y float64, c Click) (string, error
 		if there == nil {
 			return op.Errorf(op.InvalidArgument, "the point %g,%g is outside the viewport", x, y).WithHint("x and y are CSS pixels from its top left corner")
 		}
-		*a = action{fmt.Sprintf("%s %s at %g,%g", c.verb(), d.element(*there), x, y), d, reactionPatience}
+		*a = action{did: fmt.Sprintf("%s %s at %g,%g", c.verb(), d.element(*there), x, y), doc: d, patience: reactionPatience}
 		return t.handled(ctx, d, t.sendClick(point{x, y}, c, modifiers))
 	})
 }
@@ -266,7 +253,7 @@ func (t *Tab) Hover(ctx context.Context, target string) (string, error) {
 		if err != nil {
 			return err
 		}
-		*a = action{"hovering over " + el.String(), el.doc, suggestionPatience}
+		*a = action{did: "hovering over " + el.String(), doc: el.doc, patience: suggestionPatience}
 		return t.handled(ctx, el.doc, t.sendMove(at.point))
 	})
 }

@@ -53,6 +53,7 @@ func (t *Tab) Type(ctx context.Context, target, text string, how Typing) (string
 				return err
 			}
 		}
+		a.final = !how.Submit || f.Guarded
 		return t.enter(ctx, a, f, text, how)
 	})
 }
@@ -108,7 +109,7 @@ func (t *Tab) typeInto(ctx context.Context, a *action, f field, text string, slo
 		if f.Guarded {
 			a.did, a.patience = typed+pressedEnter, reactionPatience
 		}
-		held, err = t.insert(ctx, f, text, empty)
+		held, err = t.insert(ctx, a, f, text, empty)
 		submitted = f.Guarded && held.Verdict != "refused"
 		// Masks and split codes take only keys.
 		slowly = held.Verdict == "refused" && utf8.RuneCountInString(text) <= maxKeys
@@ -212,7 +213,7 @@ func (t *Tab) readBack(ctx context.Context, f field, text string) (reading, erro
 }
 
 // insert puts the text in at once, but for its last character: that is a key, for pages that listen only to keys.
-func (t *Tab) insert(ctx context.Context, f field, text string, empty bool) (reading, error) {
+func (t *Tab) insert(ctx context.Context, a *action, f field, text string, empty bool) (reading, error) {
 	if pasted, err := t.paste(ctx, f, text); err != nil {
 		return reading{}, err
 	} else if pasted {
@@ -243,17 +244,16 @@ func (t *Tab) insert(ctx context.Context, f field, text string, empty bool) (rea
 	if len(sent) > 0 {
 		err = t.handled(ctx, f.doc, sent[len(sent)-1])
 	}
-	if f.Guarded {
-		held := reading{Verdict: "taken"}
-		if verdict := f.doc.send("endSubmit", true); err == nil {
-			err = t.afterInput(ctx, verdict, &held)
-		}
-		return held, err
+	held := reading{Verdict: "taken"}
+	switch {
+	case err == nil && f.Guarded:
+		err = t.verdict(ctx, a, &held, "endSubmit")
+	case err == nil:
+		err = t.verdict(ctx, a, &held, "readBack", text)
+	case f.Guarded:
+		f.doc.send("endSubmit", true)
 	}
-	if err != nil {
-		return reading{}, err
-	}
-	return t.readBack(ctx, f, text)
+	return held, err
 }
 
 // typeKeys empties the field and presses a key for each character.

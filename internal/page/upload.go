@@ -66,7 +66,7 @@ func (t *Tab) Upload(ctx context.Context, target string, paths []string) (string
 		for i, path := range paths {
 			names[i] = filepath.Base(path)
 		}
-		*a = action{fmt.Sprintf("attached %s to %s", strings.Join(quoteAll(names), ", "), f), f.doc, reactionPatience}
+		*a = action{did: fmt.Sprintf("attached %s to %s", strings.Join(quoteAll(names), ", "), f), doc: f.doc, patience: reactionPatience}
 		return t.handled(ctx, f.doc, cdp.Send(into.session, dom.SetFileInputFiles, params))
 	})
 }

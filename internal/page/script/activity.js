@@ -92,7 +92,7 @@ export function takeChanges() {
   record(observer.takeRecords());
   const taken = changes;
   changes = new Map();
-  return taken.size < mostChanges && scripted() ? taken : null;
+  return taken.size < mostChanges && scripted ? taken : null;
 }
 
 /** Starts an action. @param {Element | null} [el] what it acts on */
@@ -129,16 +129,18 @@ export function produced(text) {
   return [...(action?.changed ?? [])].some((node) => node.isConnected && node.textContent?.includes(text));
 }
 
-/** Waits for a frame in which the action has no further effect.
+/** Waits for a frame in which the action has no further effect. Returns false if it ran out of frames first.
  * @param {number} patienceMs how long to wait for a first effect, if there has been none
- * @param {boolean} anew something has happened that the page cannot see, such as the end of a request */
-export async function settle(patienceMs, anew) {
+ * @param {boolean} anew something has happened that the page cannot see, such as the end of a request
+ * @param {number} frames */
+export async function settle(patienceMs, anew, frames = Infinity) {
   if (!action) begin();
   const current = action;
   const start = performance.now();
   let limit = settleMs;
   if (current && anew) current.quiet = null;
-  while (current && current === action && scripted()) {
+  while (current && current === action && scripted) {
+    if (frames-- === 0) return false;
     record(observer.takeRecords());
     const [quiet, scrolled] = [(current.quiet ??= nextFrame()), lastScrolled];
     await quiet;
@@ -150,8 +152,9 @@ export async function settle(patienceMs, anew) {
     if (animating) limit = animationsMs;
     const moving = animating || stirred || lastScrolled > scrolled;
     const expectant = !current.reacted && waited < patienceMs;
-    if (!(moving && waited < limit) && !expectant && !(waited < spinnerMs && showsSpinner(current.changed))) return;
+    if (!(moving && waited < limit) && !expectant && !(waited < spinnerMs && showsSpinner(current.changed))) break;
   }
+  return true;
 }
 
 /** Whether something that the action showed or hid is about to finish arriving or leaving. @param {Set<Node>} changed */

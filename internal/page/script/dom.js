@@ -140,11 +140,11 @@ export const isShown = (el) => el.checkVisibility({ visibilityProperty: true });
 export const inViewport = (r, size = window) => r.top < size.innerHeight && r.bottom > 0 && r.right > 0 && r.left < size.innerWidth;
 
 /** Where scripts are off, so are timers, frame callbacks and mutation observers. */
-export const scripted = () => !matchMedia('(scripting: none)').matches;
+export const scripted = !matchMedia('(scripting: none)').matches;
 
 /** Resolves after the next frame, or soon if the browser is drawing none. @returns {Promise<void>} */
 export function nextFrame() {
-  if (!scripted()) return Promise.resolve();
+  if (!scripted) return Promise.resolve();
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, 100);
     requestAnimationFrame(() => {

@@ -67,7 +67,7 @@ export async function prepare(id, text, submit) {
   if ('blocked' in await aim(id, { enabled: true, press: false, scroll: 0 })) return kind;
   const selected = selectAll(id);
   // Suggestions and split codes must have reacted before Enter comes.
-  const guarded = submit && !('blocked' in selected) && !kind.suggests && !kind.followed && !kind.multiline && scripted();
+  const guarded = submit && !('blocked' in selected) && !kind.suggests && !kind.followed && !kind.multiline && scripted;
   if (guarded) guardSubmit(text);
   return { ...kind, selected, guarded };
 }
@@ -251,6 +251,6 @@ export async function choose(id, wanted) {
   announce(el);
   const reverted = () => el.isConnected && [...chosen].some((option) => option.isConnected && !option.selected);
   // A framework puts the old choice back until it has drawn the new one.
-  for (const began = performance.now(); scripted() && reverted() && performance.now() - began < redrawMs;) await nextFrame();
+  for (const began = performance.now(); scripted && reverted() && performance.now() - began < redrawMs;) await nextFrame();
   return { reverted: reverted() };
 }

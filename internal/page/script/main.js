@@ -52,9 +52,12 @@ function boxOf(el) {
   return { x, y, width, height };
 }
 
+const verdicts = { disarm, endSubmit, readBack };
+
 export const api = {
-  aim, attributesIn, beDiscreet, begin, choose, confessAll, current, disarm, endSubmit, field, frameObstacle, inView, insertSecret, inspect,
-  leaveOthers, nextFrame, notice, observe, pick, pointerArrived, prepare, readBack, seat, selectAll, settle, unseat,
+  ...verdicts,
+  aim, attributesIn, beDiscreet, begin, choose, confessAll, current, field, frameObstacle, inView, insertSecret, inspect,
+  leaveOthers, nextFrame, notice, pick, pointerArrived, prepare, seat, selectAll, settle, unseat,
   awaitText, contentOfField, hiddenControls, lineFacts, offerPaste, placeCaret, tookText,
 
   /** Marks what has changed. Returns the element around it, or true if the host holds that one. If the host is
@@ -68,13 +71,24 @@ export const api = {
     return JSON.stringify({ ...observe(known, how !== 'afresh'), unsearched: around !== null });
   },
 
-  /** Takes in what only the browser can see. @param {...Node} nodes closed roots, and elements with listeners */
-  adopt(...nodes) {
+  /** Walks, having taken in what only the browser can see.
+   * @param {number} known @param {boolean} share @param {...Node} nodes closed roots, and elements with listeners */
+  observe(known, share, ...nodes) {
     for (const node of nodes) {
       if (node instanceof ShadowRoot) closedRoots.set(node.host, node);
       else if (node instanceof Element) listening.add(node);
       touch(node, node instanceof ShadowRoot);
     }
+    return observe(known, share);
+  },
+
+  /** Gives the verdict on an action's last input and, unless that failed, whether the next frame was the end of it.
+   * Most actions take no longer, and then the host need not ask.
+   * @param {number} patienceMs @param {keyof typeof verdicts} name @param {string} text */
+  async conclude(patienceMs, name, text) {
+    const verdict = verdicts[name](text);
+    const failed = verdict !== null && ('blocked' in verdict || verdict.verdict === 'refused');
+    return { verdict, over: !failed && await settle(patienceMs, false, 1) };
   },
 
   /** @param {Element} el @param {string} id */
