@@ -27,6 +27,25 @@ type scope struct {
 	// handle belongs to the page's world: listing the listeners under a handle
 	// of an isolated world corrupts the renderer's memory.
 	handle runtime.RemoteObjectID
+	// cheap says that little is lost by a search of it that turns out not to be needed.
+	cheap bool
+}
+
+// cheapMarkup is the most markup, in bytes, of a scope that is cheap.
+const cheapMarkup = 32 << 10
+
+// A survey is a search of the scope that has been sent.
+type survey struct {
+	listeners cdp.Reply[domdebugger.GetEventListenersResult]
+	// The markup is by far the cheapest way to learn that there is no closed root.
+	markup cdp.Reply[dom.GetOuterHTMLResult]
+}
+
+func (d *document) survey() *survey {
+	return &survey{
+		cdp.Send(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{ObjectID: d.scope.handle, Depth: new(int64(-1)), Pierce: new(true)}),
+		cdp.Send(d.session, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: d.scope.node, IncludeShadowDOM: new(true)}),
+	}
 }
 
 // rescope makes an element of the page script's the document's scope.
@@ -56,21 +75,21 @@ func (d *document) inPageWorld(ctx context.Context, element runtime.RemoteObject
 // discover walks the document, having told the page script what only the browser
 // can see in the scope: which elements listen for the pointer, and closed shadow roots.
 // One that has just been walked is walked again only if there was something to tell.
-func (d *document) discover(ctx context.Context, how care, walked bool) error {
-	listeners := cdp.Send(d.session, domdebugger.GetEventListeners, domdebugger.GetEventListenersParams{
-		ObjectID: d.scope.handle, Depth: new(int64(-1)), Pierce: new(true),
-	})
-	// The markup is by far the cheapest way to learn that there is no closed root.
-	// There seldom is one, so the walk goes ahead while the markup is on its way.
-	markup := cdp.Send(d.session, dom.GetOuterHTML, dom.GetOuterHTMLParams{BackendNodeID: d.scope.node, IncludeShadowDOM: new(true)})
-	nodes, err := d.newListeners(ctx, listeners)
+// The survey is nil unless it has been sent ahead.
+func (d *document) discover(ctx context.Context, how care, s *survey, walked bool) error {
+	if s == nil {
+		s = d.survey()
+	}
+	nodes, err := d.newListeners(ctx, s.listeners)
+	// There seldom is a closed root, so the walk goes ahead while the markup is on its way.
 	if err == nil && (len(nodes) > 0 || !walked) {
 		err = d.walk(ctx, how, nodes)
 	}
 	if err != nil {
 		return err
 	}
-	html, _ := markup.Wait(ctx) // it is refused if the scope has gone, and the next look has another
+	html, _ := s.markup.Wait(ctx) // it is refused if the scope has gone, and the next look has another
+	d.scope.cheap = len(html.OuterHTML) <= cheapMarkup
 	roots := d.closedRoots(ctx, strings.Count(html.OuterHTML, `<template shadowrootmode="closed"`))
 	if len(roots) == 0 {
 		return nil

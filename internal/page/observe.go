@@ -161,15 +161,20 @@ func (d *document) refresh(ctx context.Context, how care) error {
 		limit = recheckTimeout
 	}
 	d.beDiscreet()
-	marked, err := d.send("mark", false, how, d.scope.handle != "", d.version).wait(ctx, limit)
+	marking := d.send("mark", false, how, d.scope.handle != "", d.version)
+	var early *survey
+	if d.scope.cheap && how != glance {
+		early = d.survey() // the scope often stays, and on a small page it always does
+	}
+	marked, err := marking.wait(ctx, limit)
 	if err == nil && marked.ObjectID != "" {
-		err = d.rescope(ctx, marked.ObjectID)
+		early, err = nil, d.rescope(ctx, marked.ObjectID)
 	}
 	if err != nil {
 		return err
 	}
 	if marked.Type != "string" {
-		return d.discover(ctx, how, false)
+		return d.discover(ctx, how, early, false)
 	}
 	var text string
 	var walked delta
@@ -182,7 +187,7 @@ func (d *document) refresh(ctx context.Context, how care) error {
 	if err != nil || !walked.Unsearched {
 		return err
 	}
-	return d.discover(ctx, how, true)
+	return d.discover(ctx, how, early, true)
 }
 
 // A delta is how a walk's outline differs from the last.
