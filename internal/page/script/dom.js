@@ -9,16 +9,26 @@ export const listening = new WeakSet();
 /** The id of the frame that each iframe holds. @type {WeakMap<Element, string>} */
 export const frameIds = new WeakMap();
 
-/** @param {Element} el */
-export const shadowOf = (el) => el.shadowRoot ?? closedRoots.get(el);
+/** Makes a function of a member. It reads past a form's fields, which shadow members by name as <input name="children">
+ * does, and it is quicker than looking the member up on nodes of every class.
+ * @template {Node} N @template {keyof N} K @param {N} prototype @param {K} name @returns {(node: N) => N[K]} */
+const reader = (prototype, name) => Function.prototype.call.bind(/** @type {Function} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get));
 
-/** Reads a member past a form's fields, which shadow members by name as <input name="children"> does.
- * @template {Node} N @template {keyof N} K @param {N} node @param {K} name @returns {N[K]} */
-export const member = (node, name) => (node instanceof HTMLFormElement ? Reflect.get(HTMLFormElement.prototype, name, node) : node[name]);
+export const tagOf = reader(Element.prototype, 'localName');
+export const firstElementIn = reader(Element.prototype, 'firstElementChild');
+const lastElementIn = reader(Element.prototype, 'lastElementChild');
+const elementBefore = reader(Element.prototype, 'previousElementSibling');
+const openRootOf = reader(Element.prototype, 'shadowRoot');
+const parentNodeOf = reader(Node.prototype, 'parentNode');
+const firstNodeIn = reader(Node.prototype, 'firstChild');
+const nodeAfter = reader(Node.prototype, 'nextSibling');
+
+/** @param {Element} el */
+export const shadowOf = (el) => openRootOf(el) ?? closedRoots.get(el);
 
 /** @param {Node} node @returns {Element | null} */
 export function parentOf(node) {
-  const parent = member(node, 'parentNode');
+  const parent = parentNodeOf(node);
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   const closed = closedRoots.get(parent);
@@ -30,18 +40,19 @@ export function parentOf(node) {
 
 /** @param {Element} el @returns {Node[]} */
 export function childrenOf(el) {
-  if (el instanceof HTMLSlotElement) {
+  const tag = tagOf(el);
+  if (tag === 'slot' && el instanceof HTMLSlotElement) {
     const assigned = el.assignedNodes();
     if (assigned.length) return assigned;
   }
-  if (el instanceof HTMLDetailsElement && !el.open) {
+  if (tag === 'details' && el instanceof HTMLDetailsElement && !el.open) {
     return [...el.children].filter((child) => child.localName === 'summary').slice(0, 1);
   }
   const children = [];
-  for (let child = member(shadowOf(el) ?? el, 'firstChild'); child; child = member(child, 'nextSibling')) children.push(child);
+  for (let child = firstNodeIn(shadowOf(el) ?? el); child; child = nodeAfter(child)) children.push(child);
   if (children.length > 1 && isPlaced(children[0]) && children.every(isPlaced)) return inOrderDrawn(children);
   // A table's footer is drawn last wherever it is written.
-  const foot = el instanceof HTMLTableElement && el.tFoot;
+  const foot = tag === 'table' && el instanceof HTMLTableElement && el.tFoot;
   return foot ? [...children.filter((child) => child !== foot), foot] : children;
 }
 
@@ -86,9 +97,9 @@ export const hovered = () => innermost(hoveredIn);
 
 /** Goes down from parent, since a query would try every element. @param {Document | ShadowRoot | Element} parent @returns {Element | null} */
 function hoveredIn(parent) {
-  let child = parent instanceof Document ? parent.documentElement : member(parent, 'lastElementChild');
+  let child = parent instanceof Element ? lastElementIn(parent) : parent instanceof Document ? parent.documentElement : parent.lastElementChild;
   // In quirks mode a bare :hover matches only links.
-  while (child && !Element.prototype.matches.call(child, ':is(:hover)')) child = member(child, 'previousElementSibling');
+  while (child && !Element.prototype.matches.call(child, ':is(:hover)')) child = elementBefore(child);
   return child && (hoveredIn(child) ?? child);
 }
 

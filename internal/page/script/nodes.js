@@ -1,7 +1,7 @@
 // What programs want to know of a line beyond what a snapshot shows.
 
 import { roots } from './activity.js';
-import { member } from './dom.js';
+import { tagOf } from './dom.js';
 import { outline } from './outline.js';
 import { issued, refOf } from './refs.js';
 import { isControl, isEditor, roleOf } from './roles.js';
@@ -25,7 +25,7 @@ export function factsOf(el) {
   const link = el.hasAttribute('href') ? URL.parse(el.getAttribute('href') ?? '', el.baseURI) : null;
   if (link && link.protocol !== 'data:' && link.protocol !== 'javascript:') attributes.href = link.href;
   const typeable = isTextField(el) || isEditor(el) || (el instanceof HTMLInputElement && pickerTypes.has(el.type));
-  return { tag: member(el, 'localName'), typeable, attributes, box: { x, y, width, height } };
+  return { tag: tagOf(el), typeable, attributes, box: { x, y, width, height } };
 }
 
 /** The facts of each line of the outline that has a ref, by position. */

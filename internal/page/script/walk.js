@@ -2,7 +2,7 @@
 // goes only where something has changed.
 
 import { actedOn, watch } from './activity.js';
-import { childrenOf, frameIds, isShown, listening, member, shadowOf } from './dom.js';
+import { childrenOf, firstElementIn, frameIds, isShown, listening, shadowOf, tagOf } from './dom.js';
 import { beyond, collapse, GAP, hasRef, isText, joinCells, joinText, line } from './lines.js';
 import { alone, lookOf } from './looks.js';
 import { nameOf } from './names.js';
@@ -87,7 +87,7 @@ function addProbe(entry, read) {
 /** @param {Entry} entry @param {Look | null} outer @param {boolean} afresh @returns {Piece[]} */
 function visit(entry, outer, afresh) {
   const { el } = entry;
-  const tag = member(el, 'localName');
+  const tag = tagOf(el);
   const root = shadowOf(el);
   const look = root ? alone(el, outer, true) : lookOf(el, tag, outer);
   const { display } = look;
@@ -121,11 +121,11 @@ function visit(entry, outer, afresh) {
     if (isSpeck(el)) return [];
   }
   entry.readable = present && !(inner & (FADED | CLIPPED));
-  const pieces = leaves.has(tag) ? [] : visitChildren(entry, look, inner, afresh);
+  const pieces = leaves.has(tag) ? [] : visitChildren(entry, look, inner, afresh, !root && holdsOnlyText(el, tag));
   // A box that is put away, off the page and shrunk to a dot, is a closed menu if it holds many controls.
   if (clips && inner & FADED && !placesText(el, sight) && pieces.filter((piece) => typeof piece !== 'string' && hasRef(piece)).length > 8) return [];
 
-  if (entry.readable && el instanceof HTMLImageElement && el.useMap) pieces.push(...areaLines(el, entry.id));
+  if (tag === 'img' && entry.readable && el instanceof HTMLImageElement && el.useMap) pieces.push(...areaLines(el, entry.id));
   if (present && control) {
     if (sight & FADED) addProbe(entry, () => getComputedStyle(el).pointerEvents);
     if (!(sight & FADED) || getComputedStyle(el).pointerEvents !== 'none') return [controlLine(entry, subject, role, pieces)];
@@ -154,8 +154,8 @@ const isSpeck = (el) => Math.min(el.clientWidth, el.clientHeight) < 3 || !places
 const scrolls = (el) =>
   el.scrollHeight > el.clientHeight + 8 && el !== document.scrollingElement && /auto|scroll/.test(getComputedStyle(el).overflowY);
 
-/** @param {Entry} entry @param {Look} look @param {number} sight @param {boolean} afresh */
-function visitChildren(entry, look, sight, afresh) {
+/** @param {Entry} entry @param {Look} look @param {number} sight @param {boolean} afresh @param {boolean} onlyText */
+function visitChildren(entry, look, sight, afresh, onlyText) {
   const { el } = entry;
   /** @type {Piece[]} */
   const pieces = [];
@@ -163,7 +163,7 @@ function visitChildren(entry, look, sight, afresh) {
   if (before && !(sight & IN_CONTROL) && wordy.test(before)) pieces.push(before);
   let simple = entry.readable && !before && !after;
   // A handle on a text node is dear, and most are their element's only child.
-  for (const child of holdsOnlyText(el) ? [el.textContent ?? ''] : childrenOf(el)) {
+  for (const child of onlyText ? [el.textContent ?? ''] : childrenOf(el)) {
     if (child instanceof Element) {
       const found = walk(child, entry, look, sight, afresh);
       entry.children.push(found);
@@ -187,8 +187,8 @@ function visitChildren(entry, look, sight, afresh) {
   return pieces;
 }
 
-/** @param {Element} el */
-const holdsOnlyText = (el) => !el.firstElementChild && !shadowOf(el) && !(el instanceof HTMLSlotElement || el instanceof HTMLDetailsElement);
+/** @param {Element} el @param {string} tag */
+const holdsOnlyText = (el, tag) => tag !== 'slot' && tag !== 'details' && !firstElementIn(el);
 
 /** @param {Element} el */
 const addsOnlyText = (el) => el instanceof HTMLElement && el.localName !== 'wbr' && !roleOf(el) && el.getAttributeNames().every((name) => name === 'class' || name === 'style');
