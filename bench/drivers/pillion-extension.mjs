@@ -2,34 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { chromeArgs, chromePath, scratch, viewport } from './common.mjs';
+import { launch } from './chromium.mjs';
+import { chromeArgs, scratch, viewport } from './common.mjs';
 import { open as openPillion } from './pillion.mjs';
-
-// Starts Chromium as a user has it: without the flags that make automation easier.
-// Its pipe only loads the extension and fills in the popup.
-function startBrowser(home) {
-  const size = `--window-size=${viewport.width},${viewport.height}`;
-  const args = [...chromeArgs, size, '--remote-debugging-pipe', '--enable-unsafe-extension-debugging', `--user-data-dir=${join(home.dir, 'profile')}`];
-  const child = spawn(chromePath(), [...args, 'about:blank'], { env: home.env, stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] });
-  const exited = once(child, 'exit');
-  const [to, from] = /** @type {import('node:stream').Duplex[]} */ (child.stdio.slice(3));
-  const waiting = [];
-  let rest = '';
-  from.setEncoding('utf8').on('data', (text) => {
-    const messages = (rest + text).split('\0');
-    rest = messages.pop();
-    for (const message of messages.map((json) => JSON.parse(json))) waiting[message.id - 1]?.(message);
-  });
-
-  async function send(method, params = {}, sessionId) {
-    const { result, error } = await new Promise((resolve) => {
-      to.write(JSON.stringify({ id: waiting.push(resolve), method, params, sessionId }) + '\0');
-    });
-    if (error) throw new Error(`${method}: ${error.message}`);
-    return result;
-  }
-  return { send, close: () => (send('Browser.close'), exited) };
-}
 
 // Does what `pillion extension` asks of the user.
 async function pair(browser, home, env) {
@@ -68,7 +43,8 @@ async function enter({ send }, folder, code) {
 export async function open({ args = [] } = {}) {
   const home = scratch();
   const settings = { PILLION_HOME: join(home.dir, 'state'), PILLION_EXTENSION_PORT: '0' };
-  const browser = startBrowser(home);
+  // As a user has it, without the flags that make automation easier. Its pipe only loads the extension and fills in the popup.
+  const browser = launch(home, [...chromeArgs, `--window-size=${viewport.width},${viewport.height}`, '--enable-unsafe-extension-debugging', 'about:blank']);
   const leave = () => browser.close().finally(home.remove);
   try {
     await pair(browser, home, { ...home.env, ...settings });
