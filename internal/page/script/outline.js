@@ -11,7 +11,7 @@ import { animatedElements, beginLooks, visibilityOf } from './looks.js';
 import { forgetLabels } from './names.js';
 import { forgetItems, issued, plainItemOf } from './refs.js';
 import { modal, survey } from './sight.js';
-import { allSheetsKnown, restyled, restyledFromAfar, scanSheets } from './styles.js';
+import { allSheetsKnown, followsRules, restyled, restyledFromAfar, scanSheets } from './styles.js';
 import { quote } from './text.js';
 import { CLEAN, entries, probe, walk, WHOLE, WITHIN } from './walk.js';
 
@@ -25,6 +25,8 @@ const neighbourhood = 120;
 /** A page of up to this many elements is always walked whole. */
 const smallPage = 200;
 const cheapWalk = 3000;
+/** About how long the host goes on asking after a walk. */
+const answerMs = 20;
 
 /** The last outline, in order. @type {Line[]} */
 export let outline = [];
@@ -60,7 +62,7 @@ export function mark(how) {
   const root = entries.get(top);
   const small = !root || root.size <= smallPage;
   const afresh = how === 'afresh' || (how === 'thorough' && (!root || root.size <= cheapWalk || !allSheetsKnown()));
-  if (restyled(sheetEdited) || afresh || small || !changes || modal?.el !== modalBefore || scanSheets()) {
+  if (restyled(sheetEdited) || afresh || small || !changes || modal?.el !== modalBefore || !followsRules()) {
     markAround(top, true);
     return (scope = top);
   }
@@ -137,7 +139,11 @@ export function observe(known, share = true) {
   rootSight = survey(roots());
   if (root && modal?.el !== modalBefore) walk(top, null, null, rootSight, true);
   const lines = root ? joinText(root.pieces, top, root.id) : [];
-  if (root && whole && root.size > smallPage) restyledFromAfar();
+  if (root && whole && root.size > smallPage) {
+    restyledFromAfar();
+    // The next look will need the sheets. They are read once this answer is out, while a model thinks.
+    setTimeout(scanSheets, answerMs);
+  }
   scope = null;
   end();
 

@@ -24,6 +24,8 @@ let decorating = new Map();
 let candidates = new Map();
 /** Selectors that let one element restyle another far away, with their last matches. @type {Map<string, Set<Element>>} */
 let distant = new Map();
+/** Whether those matches have been taken since the scan. */
+let matched = false;
 
 /** Declarations that a walk reads, or that can feed one. */
 const telling = /(?:^|; )(?:--|all|background(?:-color|-image|-clip)?:|clip|color|content|cursor|display|float|font(?:-size)?:|margin[^;]*[ (]-|opacity|overflow|position|scale|text-(?:indent|shadow|transform)|transform|translate|visibility|-webkit-text|white-space)/;
@@ -58,6 +60,7 @@ export function restyled(edited) {
 export function scanSheets() {
   if (scanned) return false;
   scanned = complete = true;
+  matched = false;
   irregular = new Map();
   decorating = new Map();
   candidates = new Map();
@@ -139,8 +142,12 @@ export function selectorsFor(el) {
   return complete ? found : null;
 }
 
+/** Scans the sheets if need be, and returns whether restyledFromAfar has anything to compare with. */
+export const followsRules = () => !scanSheets() && matched;
+
 /** The elements that a far-reaching rule has begun or ceased to match since the last call. */
 export function restyledFromAfar() {
+  matched = true;
   return (scanned ? [...distant] : []).flatMap(([selector, before]) => {
     const now = new Set(document.querySelectorAll(`:is(${selector})`));
     distant.set(selector, now);
