@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/runtime"
 	"pgregory.net/rapid"
 
@@ -65,23 +66,35 @@ var changes = []string{
 	`$('iA').animate({opacity: 0}, {fill: 'forwards'}).finish()`,
 }
 
+// show returns a tab that has loaded a page.
+func show(t *testing.T, html string) *Tab {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>", html) }))
+	t.Cleanup(site.Close)
+	tab := openTab(t)
+	if _, err := tab.Navigate(t.Context(), site.URL); err != nil {
+		t.Fatal(err)
+	}
+	return tab
+}
+
+func look(ctx context.Context, t rapid.TB, tab *Tab, how care) (lines []outline.Line) {
+	if err := tab.run(ctx, func(ctx context.Context) error {
+		v, err := tab.observe(ctx, how)
+		if err == nil {
+			lines = v.lines
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return lines
+}
+
 // The walk that follows changes, and shares readings of style, must say what one with no short cut says.
 func TestIncrementalWalkMatchesAFreshOne(t *testing.T) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, busyPage) }))
 	defer site.Close()
 	tab, ctx := openTab(t), t.Context()
-	look := func(t *rapid.T, how care) (lines []outline.Line) {
-		if err := tab.run(ctx, func(ctx context.Context) error {
-			v, err := tab.observe(ctx, how)
-			if err == nil {
-				lines = v.lines
-			}
-			return err
-		}); err != nil {
-			t.Fatal(err)
-		}
-		return lines
-	}
 	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
 		_ = checks.Value.Set("12")
 		defer checks.Value.Set(checks.DefValue) //nolint:errcheck // it held that value before
@@ -90,7 +103,7 @@ func TestIncrementalWalkMatchesAFreshOne(t *testing.T) {
 		if _, err := tab.Navigate(ctx, site.URL); err != nil {
 			t.Fatal(err)
 		}
-		look(t, changed)
+		look(ctx, t, tab, changed)
 		for range 5 {
 			for range rapid.IntRange(1, 3).Draw(t, "changes") {
 				item := func() string { return fmt.Sprint(rapid.IntRange(0, 119).Draw(t, "item")) }
@@ -106,11 +119,46 @@ func TestIncrementalWalkMatchesAFreshOne(t *testing.T) {
 			if err := tab.documentOf(tab.mainID()).call(ctx, nil, "settle", 0); err != nil {
 				t.Fatal(err)
 			}
-			got, want := look(t, changed), look(t, afresh)
+			got, want := look(ctx, t, tab, changed), look(ctx, t, tab, afresh)
 			differences := slices.DeleteFunc(outline.Diff(got, want), func(c outline.Change) bool { return c.Mark == ' ' })
 			if text, _ := outline.RenderDiff(differences, outline.Unlimited); text != "" {
 				t.Fatalf("a fresh walk differs:\n%.1500s", text)
 			}
 		}
 	})
+}
+
+// On a page of middling size the sheets are read between looks, when a rule may already have ceased to match.
+func TestARuleIsFollowedThatWasReadBetweenLooks(t *testing.T) {
+	tab := show(t, `<style>body:has(:checked) #far { text-transform: uppercase }</style><p><input id=box type=checkbox checked></p>`+
+		strings.Repeat("<p>Filler</p>", 300)+"<p id=far>Far</p>")
+	for _, step := range []struct{ script, want string }{
+		{"", "FAR"},
+		{"new Promise((done) => setTimeout(done, 50)).then(() => (box.checked = false))", "Far"}, // after the scan's timer
+		{"box.checked = true", "FAR"},
+	} {
+		if _, err := cdp.Call(t.Context(), tab.session, runtime.Evaluate, runtime.EvaluateParams{Expression: step.script, AwaitPromise: new(true)}); err != nil {
+			t.Fatal(err)
+		}
+		if lines := look(t.Context(), t, tab, changed); lines[len(lines)-1].Text() != step.want {
+			t.Errorf("after %q the last line is %s, want %q", step.script, lines[len(lines)-1], step.want)
+		}
+	}
+}
+
+func TestALookReleasesHandles(t *testing.T) {
+	tab, ctx := show(t, "<button>One</button>"), t.Context()
+	look(ctx, t, tab, changed)
+	d := tab.documentOf(tab.mainID())
+	handle, err := d.handle(ctx, "elementOn", 0)
+	if err == nil {
+		_, err = command(ctx, d, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: handle})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	look(ctx, t, tab, changed)
+	if _, err := command(ctx, d, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: handle}); !isRefusal(err) {
+		t.Errorf("a handle outlived the look: %v", err)
+	}
 }

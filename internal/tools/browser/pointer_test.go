@@ -2,8 +2,10 @@ package browser_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"pillion/internal/op"
 	"pillion/internal/session"
@@ -204,4 +206,27 @@ func TestDragToAPlaceOutOfView(t *testing.T) {
 	a.do("drag", "startTarget", "text=Card", "endTarget", "text=Bin")
 	a.click("text=After")
 	a.js("log", `["card","after"]`)
+}
+
+// The verdict on an input comes with the first frame after it, which must not end an action that goes on.
+func TestAnActionOutlastsItsFirstFrame(t *testing.T) {
+	for name, effect := range map[string]string{
+		"spinner": `out.innerHTML = '<p aria-busy=true>Wait'; setTimeout(() => (out.textContent = 'Done ' + ++count), 150)`,
+		"request": `out.textContent = 'Wait'; fetch('/answer').then((r) => r.text()).then(() => (out.textContent = 'Done ' + ++count))`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newAgent(t, shared, pages{
+				"/": `<script>let count = 0; function go() { ` + effect + ` }</script><div id=out></div><button onclick="go()">Go</button>
+					<input id=typed oninput="value === 'ab' && go()"><input id=sent onkeydown="event.key === 'Enter' && go()">`,
+				"/answer": func(w http.ResponseWriter, _ *http.Request) {
+					time.Sleep(100 * time.Millisecond) // a slow server
+					w.WriteHeader(http.StatusOK)
+				},
+			})
+			a.open("/")
+			a.click("text=Go").has("Done 1")
+			a.do("type", "target", "css=#typed", "text", "ab").has("Done 2")
+			a.do("type", "target", "css=#sent", "text", "ab", "submit", true).has("Done 3")
+		})
+	}
 }
