@@ -1,5 +1,5 @@
 // @ts-check
-// The workloads under bare CDP: real input and one frame after it, with nothing checked, logged or read.
+// The workloads under bare CDP: real input and one frame after it, with nothing checked or read.
 // Targets are found off the clock, and so are outcomes.
 import assert from 'node:assert/strict';
 import { launch } from './drivers/chromium.mjs';
@@ -17,8 +17,9 @@ async function time(work) {
 }
 
 /** Starts a browser with these flags. Each workload resolves to its milliseconds.
- * @param {string[]} flags @param {Awaited<ReturnType<typeof import('./pages/site.mjs').serve>>} site */
-export async function openBare(flags, site) {
+ * @param {string[]} flags @param {Awaited<ReturnType<typeof import('./pages/site.mjs').serve>>} site
+ * @param {boolean} watched whether the browser does its part of a log of messages and requests, and of an address guard */
+export async function openBare(flags, site, watched) {
   const home = scratch();
   const browser = launch(home, flags);
   const { targetId } = await browser.send('Target.createTarget', { url: 'about:blank', ...(await browser.send('Target.createBrowserContext')) });
@@ -27,6 +28,10 @@ export async function openBare(flags, site) {
   await send('Page.enable');
   await send('Emulation.setFocusEmulationEnabled', { enabled: true });
   await send('Emulation.setDeviceMetricsOverride', { ...viewport, deviceScaleFactor: 1, mobile: false });
+  if (watched) {
+    browser.messages.on('Fetch.requestPaused', ({ params: { requestId } }) => browser.post('Fetch.continueRequest', { requestId }));
+    await Promise.all([send('Runtime.enable'), send('Network.enable'), browser.send('Fetch.enable', { patterns: [{ resourceType: 'Document' }] })]);
+  }
 
   const evaluate = async (/** @type {string} */ expression) =>
     (await send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true })).result.value;

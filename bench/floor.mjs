@@ -1,6 +1,6 @@
 // @ts-check
 // What no tool can go below. Bare CDP, in a browser of its own with pillion's flags, takes turns
-// with the four tools on the workloads whose targets are tight.
+// with the four tools on the workloads whose targets are tight. So does bare CDP that is watched.
 import { openBare } from './bare.mjs';
 import { open, peers } from './drivers/index.mjs';
 import { chromeFlags } from './drivers/processes.mjs';
@@ -28,17 +28,17 @@ async function tool(name) {
   };
 }
 
-/** @param {string[]} flags @returns {Promise<Entrant>} */
-async function floor(flags) {
+/** @param {'bare' | 'watched'} name @param {string[]} flags @returns {Promise<Entrant>} */
+async function floor(name, flags) {
   const site = await serve();
-  const bare = await openBare(flags, site);
+  const bare = await openBare(flags, site, name === 'watched');
   return {
     site, park: () => bare.load('/blank'), close: bare.close,
     async visit(id) {
-      record(`navigate+snapshot ${id} ms`, 'bare', await bare.load(pages[id].path));
-      for (let i = 0; id !== 'docs' && i < stepsPerVisit; i++) record(`step ${id} ms`, 'bare', await bare.step(id, i));
+      record(`navigate+snapshot ${id} ms`, name, await bare.load(pages[id].path));
+      for (let i = 0; id !== 'docs' && i < stepsPerVisit; i++) record(`step ${id} ms`, name, await bare.step(id, i));
     },
-    task: async (id) => record(`task ${id} ms`, 'bare', await bare.tasks[id]()),
+    task: async (id) => record(`task ${id} ms`, name, await bare.tasks[id]()),
   };
 }
 
@@ -47,7 +47,7 @@ const entrants = [];
 try {
   const pillion = await tool('pillion');
   entrants.push(pillion);
-  entrants.push(await floor(chromeFlags(pillion.pid)));
+  for (const name of /** @type {const} */ (['bare', 'watched'])) entrants.push(await floor(name, chromeFlags(pillion.pid)));
   for (const name of peers) entrants.push(await tool(name));
 
   for (let round = 0; round < rounds; round++) {
@@ -67,9 +67,10 @@ try {
   for (const { close, site } of entrants) await close().finally(site.close);
 }
 
-console.log("| median ms | bare CDP | pillion | best peer | bare CDP's share | pillion's share |\n| --- | --- | --- | --- | --- | --- |");
-for (const [metric, byName] of Object.entries(samples).filter(([, byName]) => byName.bare).sort()) {
-  const median = (/** @type {string} */ name) => summarise(byName[name]).median;
-  const [bare, ours, best] = [median('bare'), median('pillion'), Math.min(...peers.map(median))];
-  console.log(`| ${metric.replace(/ ms$/, '')} | ${bare} | ${ours} | ${best} | ${(bare / best).toFixed(2)} | ${(ours / best).toFixed(2)} |`);
+console.log('| median ms (share of the best peer) | bare | watched | pillion | best peer |\n| --- | --- | --- | --- | --- |');
+for (const metric of Object.keys(samples).filter((metric) => samples[metric].bare).sort()) {
+  const median = (/** @type {string} */ name) => summarise(samples[metric][name]).median;
+  const best = Math.min(...peers.map(median));
+  const cells = ['bare', 'watched', 'pillion'].map((name) => `${median(name)} (${(median(name) / best).toFixed(2)})`);
+  console.log(`| ${metric.replace(/ ms$/, '')} | ${cells.join(' | ')} | ${best} |`);
 }

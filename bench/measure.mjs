@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { pages, steps } from './pages/workloads.mjs';
 
+/** By metric, and then by who took them. @type {Record<string, Record<string, number[]>>} */
 export const samples = {};
 export const record = (metric, name, value) => ((samples[metric] ??= {})[name] ??= []).push(value);
 

@@ -28,5 +28,5 @@ export function launch(home, args) {
     if (error) throw new Error(`${method}: ${error.message}`);
     return result;
   }
-  return { send, next, close: () => (post('Browser.close'), exited) };
+  return { send, post, next, messages, close: () => (post('Browser.close'), exited) };
 }
