@@ -54,7 +54,7 @@ func (t *Tab) observe(ctx context.Context, how care) (*view, error) {
 		}
 		v, err := d.observe(ctx, how, 0)
 		// Cookies are asked for after the last walk, since the page may have set one and shown it just before.
-		if err == nil && slices.ContainsFunc(d.lines, func(l outline.Line) bool { return l.Role == "iframe" }) {
+		if err == nil && d.showsFrames() {
 			err = t.learn(ctx)
 		} else if err == nil && d.learn != nil {
 			if err = d.learn(ctx); err == nil {
@@ -148,6 +148,10 @@ func (d *document) observe(ctx context.Context, how care, depth int) (*view, err
 		}
 	}
 	return v, nil
+}
+
+func (d *document) showsFrames() bool {
+	return slices.ContainsFunc(d.lines, func(l outline.Line) bool { return l.Role == "iframe" })
 }
 
 // refresh brings d.lines up to date.

@@ -117,6 +117,16 @@ func (t *Tab) resolve(ctx context.Context, target string) (element, error) {
 }
 
 func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
+	// A page that is as it was last read needs no other look, unless it is to explain a failure.
+	if d, err := t.main(ctx); err != nil {
+		return element{}, err
+	} else if kind == "css" && t.seen != nil && t.seen.main == d && !d.showsFrames() {
+		if m, err := d.selectBy(ctx, value, true); err != nil && !errors.Is(err, errGone) {
+			return element{}, err
+		} else if found := d.elements(m); len(found) == 1 && !m.Hidden {
+			return found[0], nil
+		}
+	}
 	v, err := t.observe(ctx, glance)
 	if err != nil {
 		return element{}, err
@@ -135,10 +145,7 @@ func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
 	for _, d := range v.documents() {
 		var m matches
 		if kind == "css" {
-			var secrets []string
-			if secrets, err = d.secretAttributes(ctx, value); err == nil {
-				err = d.call(ctx, &m, "targetsBy", value, maxListed+1, secrets)
-			}
+			m, err = d.selectBy(ctx, value, false)
 		} else if indexes := v.indexesIn(d, positions); len(indexes) > 0 {
 			err = d.call(ctx, &m, "targetsAt", indexes, value)
 		}
@@ -164,6 +171,16 @@ func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
 		return shown[0], nil
 	}
 	return element{}, op.Errorf(op.InvalidArgument, "%s has several matches:\n%s", target, v.list(shown)).WithHint("use one of their refs")
+}
+
+// selectBy matches a selector. With asRead it finds nothing on a page that has changed since its last walk.
+func (d *document) selectBy(ctx context.Context, selector string, asRead bool) (m matches, err error) {
+	d.beDiscreet()
+	secrets, err := d.secretAttributes(ctx, selector)
+	if err == nil {
+		err = d.call(ctx, &m, "targetsBy", selector, maxListed+1, secrets, asRead)
+	}
+	return m, err
 }
 
 // whereElse says how to go on when a target matches nothing.

@@ -87,6 +87,12 @@ export function touch(node, whole) {
   if (changes.size < mostChanges) changes.set(node, whole || changes.get(node) === true);
 }
 
+/** Whether no node has changed since the last walk. */
+export function isUntouched() {
+  record(observer.takeRecords());
+  return scripted && !changes.size;
+}
+
 /** Hands over the changes since the last call, or null if they are not all known. */
 export function takeChanges() {
   record(observer.takeRecords());

@@ -1,6 +1,6 @@
 // What the host can call. It lives in an isolated world, out of the page's reach.
 
-import { begin, roots, settle, touch } from './activity.js';
+import { begin, isUntouched, roots, settle, touch } from './activity.js';
 import { aim, current, describe, disarm, frameObstacle, pointerArrived, unusable } from './aim.js';
 import { arrivals, hideCaret, storageAreas } from './artifacts.js';
 import { awaitText, contentOfField, offerPaste, placeCaret, tookText } from './caret.js';
@@ -122,8 +122,10 @@ export const api = {
   targetOn: (index) => ({ found: [adoptTarget(outline[index].el)], issued }),
 
   /** Hidden matches count only if there is no other, so that a hidden file input can be named.
-   * @param {string} selector @param {number} most @param {string[] | null} secrets values of attributes that it must not see */
-  targetsBy(selector, most, secrets) {
+   * @param {string} selector @param {number} most @param {string[] | null} secrets values of attributes that it must not see
+   * @param {boolean} asRead find nothing unless the page is as it was last read */
+  targetsBy(selector, most, secrets, asRead) {
+    if (asRead && !isUntouched()) return {};
     try {
       document.createDocumentFragment().querySelector(selector);
       if (secrets) selector = blindTo(selector, secrets);

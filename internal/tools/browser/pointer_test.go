@@ -230,3 +230,32 @@ func TestAnActionOutlastsItsFirstFrame(t *testing.T) {
 		})
 	}
 }
+
+func TestASelectorSeesWhatHasChangedSinceTheLastLook(t *testing.T) {
+	release, changed := make(chan struct{}), make(chan struct{})
+	a := newAgent(t, shared, pages{
+		"/": `<button class=go onclick="log.push('first')">First</button><script>
+			const stream = new EventSource('/stream');
+			stream.onmessage = () => {
+				stream.close();
+				document.body.appendChild(document.createElement('div')).attachShadow({ mode: 'closed' }).innerHTML = '<button class=go>Second</button>';
+				fetch('/changed');
+			};</script>`,
+		"/stream": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_ = http.NewResponseController(w).Flush()
+			select {
+			case <-release:
+				fmt.Fprint(w, "data: now\n\n")
+			case <-r.Context().Done():
+			}
+		},
+		"/changed": func(http.ResponseWriter, *http.Request) { close(changed) },
+	})
+	a.open("/")
+	a.click("css=.go")
+	close(release)
+	await(t, changed)
+	a.fails(op.InvalidArgument, "click", "target", "css=.go").has("several matches", "Second")
+	a.js("log", `["first"]`)
+}
