@@ -42,6 +42,9 @@ async function floor(name, flags) {
   };
 }
 
+/** TodoMVC keeps its list. @param {Entrant} entrant */
+const forget = ({ site }) => () => site.ask('localStorage.clear()');
+
 /** @type {Entrant[]} */
 const entrants = [];
 try {
@@ -51,15 +54,14 @@ try {
   for (const name of peers) entrants.push(await tool(name));
 
   for (let round = 0; round < rounds; round++) {
-    /** @type {((entrant: Work) => Promise<unknown>)[]} */
-    const workloads = [(e) => e.visit('todo'), (e) => e.visit('admin'), (e) => e.task('todo'), (e) => e.task('form')];
+    /** @type {((entrant: Entrant) => Promise<unknown>)[]} */
+    const workloads = [(e) => e.visit('todo').then(forget(e)), (e) => e.visit('admin'), (e) => e.task('todo').then(forget(e)), (e) => e.task('form')];
     if (round < heavyRounds) workloads.push((e) => e.visit('docs'));
     for (const work of workloads) {
       for (const i of entrants.keys()) {
         const entrant = entrants[(i + round) % entrants.length];
         await work(entrant);
         await entrant.park();
-        await entrant.site.ask('localStorage.clear()');
       }
     }
   }
