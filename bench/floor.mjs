@@ -12,7 +12,7 @@ const rounds = 15;
 const heavyRounds = 7;
 const stepsPerVisit = 4;
 
-/** @typedef {{visit: (id: 'todo' | 'admin' | 'docs') => Promise<unknown>, task: (id: 'todo' | 'form') => Promise<unknown>}} Work */
+/** @typedef {{visit: (id: 'todo' | 'admin' | 'docs' | 'table-10k') => Promise<unknown>, task: (id: 'todo' | 'form') => Promise<unknown>}} Work */
 /** @typedef {Work & {park: () => Promise<unknown>, close: () => Promise<unknown>, site: Awaited<ReturnType<typeof serve>>}} Entrant */
 
 /** @param {string} name @returns {Promise<Entrant & {pid: number}>} */
@@ -36,7 +36,7 @@ async function floor(name, flags) {
     site, park: () => bare.load('/blank'), close: bare.close,
     async visit(id) {
       record(`navigate+snapshot ${id} ms`, name, await bare.load(pages[id].path));
-      for (let i = 0; id !== 'docs' && i < stepsPerVisit; i++) record(`step ${id} ms`, name, await bare.step(id, i));
+      for (let i = 0; (id === 'todo' || id === 'admin') && i < stepsPerVisit; i++) record(`step ${id} ms`, name, await bare.step(id, i));
     },
     task: async (id) => record(`task ${id} ms`, name, await bare.tasks[id]()),
   };
@@ -56,7 +56,7 @@ try {
   for (let round = 0; round < rounds; round++) {
     /** @type {((entrant: Entrant) => Promise<unknown>)[]} */
     const workloads = [(e) => e.visit('todo').then(forget(e)), (e) => e.visit('admin'), (e) => e.task('todo').then(forget(e)), (e) => e.task('form')];
-    if (round < heavyRounds) workloads.push((e) => e.visit('docs'));
+    if (round < heavyRounds) workloads.push((e) => e.visit('docs'), (e) => e.visit('table-10k'));
     for (const work of workloads) {
       for (const i of entrants.keys()) {
         const entrant = entrants[(i + round) % entrants.length];
