@@ -117,14 +117,9 @@ func (t *Tab) resolve(ctx context.Context, target string) (element, error) {
 }
 
 func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
-	// A page that is as it was last read needs no other look, unless it is to explain a failure.
-	if d, err := t.main(ctx); err != nil {
-		return element{}, err
-	} else if kind == "css" && t.seen != nil && t.seen.main == d && !d.showsFrames() {
-		if m, err := d.selectBy(ctx, value, true); err != nil && !errors.Is(err, errGone) {
-			return element{}, err
-		} else if found := d.elements(m); len(found) == 1 && !m.Hidden {
-			return found[0], nil
+	if kind == "css" {
+		if el, err := t.selectAsRead(ctx, value); err != nil || el.doc != nil {
+			return el, err
 		}
 	}
 	v, err := t.observe(ctx, glance)
@@ -171,6 +166,23 @@ func (t *Tab) search(ctx context.Context, kind, value string) (element, error) {
 		return shown[0], nil
 	}
 	return element{}, op.Errorf(op.InvalidArgument, "%s has several matches:\n%s", target, v.list(shown)).WithHint("use one of their refs")
+}
+
+// selectAsRead returns a selector's one match on a page that is as it was last read.
+// Otherwise the element is zero: a look must find it, or explain the failure.
+func (t *Tab) selectAsRead(ctx context.Context, selector string) (element, error) {
+	d, err := t.main(ctx)
+	if err != nil || t.seen == nil || t.seen.main != d || d.showsFrames() {
+		return element{}, err
+	}
+	m, err := d.selectBy(ctx, selector, true)
+	if err != nil && !errors.Is(err, errGone) {
+		return element{}, err
+	}
+	if found := d.elements(m); len(found) == 1 && !m.Hidden {
+		return found[0], nil
+	}
+	return element{}, nil
 }
 
 // selectBy matches a selector. With asRead it finds nothing on a page that has changed since its last walk.
