@@ -179,6 +179,10 @@ func (l *Link) write() {
 		l.mu.Lock()
 		calls := l.queue
 		l.queue = nil
+		select {
+		case <-l.queued: // a later call of the burst woke it too, and an empty message would follow
+		default:
+		}
 		l.mu.Unlock()
 		if l.conn.Write(l.life, websocket.MessageText, fmt.Appendf(nil, "[%s]", bytes.TrimPrefix(calls, []byte(",")))) != nil {
 			return

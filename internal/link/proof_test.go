@@ -192,6 +192,28 @@ func TestSilentExtensionIsDropped(t *testing.T) {
 	}
 }
 
+// Each message wakes the browser's network service and its service worker, so none is sent for nothing.
+func TestABurstOfCallsLeavesNoEmptyMessage(t *testing.T) {
+	l := paired(t, Config{})
+	conn, _ := shake(t, l, testSecret, asIs)
+	_ = conn.Write(t.Context(), websocket.MessageText, []byte("{}"))
+	link := must(l.Await(t.Context()))
+	_, _, _ = conn.Read(t.Context()) // the heartbeat's answer
+	const burst = 3
+	for range 200 {
+		for range burst {
+			link.Send("state")
+		}
+		for got := 0; got < burst; {
+			var calls []any
+			if err := wsjson.Read(t.Context(), conn, &calls); err != nil || len(calls) == 0 {
+				t.Fatalf("a message held %d calls: %v", len(calls), err)
+			}
+			got += len(calls)
+		}
+	}
+}
+
 func TestErrorsNameTheNextStep(t *testing.T) {
 	l := paired(t, Config{})
 	want := func(err error, text string) {
