@@ -165,7 +165,9 @@ func (d *document) refresh(ctx context.Context, how care) error {
 		limit = recheckTimeout
 	}
 	d.beDiscreet()
-	marking := d.send("mark", false, how, d.scope.handle != "", d.version)
+	// A large page's search takes long enough to be worth running beside the whole walk.
+	hasty := how == changed || how == glance || how == thorough && d.scope.cheap
+	marking := d.send("mark", false, how, d.scope.handle != "", d.version, hasty)
 	var early *survey
 	if d.scope.cheap && how != glance {
 		early = d.survey() // the scope often stays, and on a small page it always does

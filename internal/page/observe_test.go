@@ -146,6 +146,24 @@ func TestARuleIsFollowedThatWasReadBetweenLooks(t *testing.T) {
 	}
 }
 
+// A listener or a closed root comes with no mutation, and a snapshot of an unchanged page walks before it searches.
+func TestASnapshotFindsWhatCameWithoutATrace(t *testing.T) {
+	for _, filler := range []int{0, 300, 3500} {
+		tab, ctx := show(t, "<div id=word>Word</div><div id=host></div>"+strings.Repeat("<p>Filler</p>", filler)), t.Context()
+		look(ctx, t, tab, thorough)
+		script := `word.addEventListener('click', () => {}); host.attachShadow({mode: 'closed'}).innerHTML = '<button>Shut in</button>'`
+		if _, err := cdp.Call(ctx, tab.session, runtime.Evaluate, runtime.EvaluateParams{Expression: script}); err != nil {
+			t.Fatal(err)
+		}
+		lines := look(ctx, t, tab, thorough)
+		for _, text := range []string{"Word", "Shut in"} {
+			if !slices.ContainsFunc(lines, func(l outline.Line) bool { return l.Text() == text && l.Ref != 0 }) {
+				t.Errorf("among %d elements, %q has no ref", filler, text)
+			}
+		}
+	}
+}
+
 func TestALookReleasesHandles(t *testing.T) {
 	tab, ctx := show(t, "<button>One</button>"), t.Context()
 	look(ctx, t, tab, changed)

@@ -63,11 +63,11 @@ export const api = {
   /** Marks what has changed. Returns the element around it, or true if the host holds that one. If the host is
    * unlikely to find anything there, it walks at once and returns that as JSON.
    * @param {Parameters<typeof mark>[0]} how @param {boolean} held whether the host still holds its scope
-   * @param {number} known the version that the host holds */
-  mark(how, held, known) {
+   * @param {number} known the version that the host holds @param {boolean} hasty whether it may walk before the host has searched */
+  mark(how, held, known, hasty) {
     const around = mark(how);
     const same = held && around === hostScope;
-    if (around && !(same && (how === 'changes' || how === 'glance') && !grown)) return same || (hostScope = around);
+    if (around && !(same && hasty && !grown)) return same || (hostScope = around);
     return JSON.stringify({ ...observe(known, how !== 'afresh'), unsearched: around !== null });
   },
 
