@@ -53,23 +53,27 @@ func BenchmarkStepThroughTheExtension(b *testing.B) {
 		}
 		return time.Since(start)
 	}
+	compare := func(b *testing.B, step int, pause time.Duration) {
+		for way := range ways {
+			take(b, way, 0)
+			take(b, way, step)
+		}
+		var took [2]time.Duration
+		for b.Loop() {
+			// Each way goes both first and second, since what one leaves to finish slows the next.
+			for _, way := range []int{0, 1, 1, 0} {
+				time.Sleep(pause)
+				took[way] += take(b, way, step)
+			}
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(took[0].Seconds()*1000/float64(2*b.N), "pipe-ms")
+		b.ReportMetric(took[1].Seconds()*1000/float64(2*b.N), "extension-ms")
+		b.ReportMetric(float64(took[1])/float64(took[0]), "extension/pipe")
+	}
 	for i, step := range steps {
-		b.Run(step.tool, func(b *testing.B) {
-			for way := range ways {
-				take(b, way, 0)
-				take(b, way, i)
-			}
-			var took [2]time.Duration
-			for b.Loop() {
-				// Each way goes both first and second, since what one leaves to finish slows the next.
-				for _, way := range []int{0, 1, 1, 0} {
-					took[way] += take(b, way, i)
-				}
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(took[0].Seconds()*1000/float64(2*b.N), "pipe-ms")
-			b.ReportMetric(took[1].Seconds()*1000/float64(2*b.N), "extension-ms")
-			b.ReportMetric(float64(took[1])/float64(took[0]), "extension/pipe")
-		})
+		b.Run(step.tool, func(b *testing.B) { compare(b, i, 0) })
+		// A browser at rest, as it is while a model thinks, draws at once: no wait for a frame hides the hop.
+		b.Run(step.tool+" after a pause", func(b *testing.B) { compare(b, i, 60*time.Millisecond) })
 	}
 }
