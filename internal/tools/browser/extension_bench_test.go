@@ -54,6 +54,7 @@ func BenchmarkStepThroughTheExtension(b *testing.B) {
 		return time.Since(start)
 	}
 	compare := func(b *testing.B, step int, pause time.Duration) {
+		b.Helper()
 		for way := range ways {
 			take(b, way, 0)
 			take(b, way, step)
