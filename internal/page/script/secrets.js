@@ -153,7 +153,9 @@ export function seat() {
   const listenToSelects = drawSelects(signal);
   const listen = () => {
     const options = { capture: true, signal: AbortSignal.any([signal, Reflect.get(globalThis, 'listeners').signal]) };
-    for (const type of ['submit', 'formdata', 'pagehide']) addEventListener(type, () => confessAll(), options);
+    for (const type of ['submit', 'formdata']) addEventListener(type, () => confessAll(), options);
+    // The host cannot reach a page that has been left, and going back would bring it back as it was.
+    addEventListener('pagehide', (event) => event.isTrusted && unseat(), options);
     listenToSelects(options);
   };
   Reflect.set(globalThis, 'listenSeated', listen);

@@ -59,6 +59,38 @@ func TestExtensionPauseIsAHandoff(t *testing.T) {
 	a.do("click", "target", "text=Send").lacks("[redacted]")
 }
 
+// A user's browser keeps a page that was left as it was, and of one that it cannot keep it restores the fields.
+func TestGoingBackRestoresNoSecret(t *testing.T) {
+	for name, flags := range map[string][]string{"kept": nil, "loaded again": {"--disable-back-forward-cache"}} {
+		t.Run(name, func(t *testing.T) {
+			b := newEveryday(t, flags...)
+			a := newAgent(t, b.start(session.Config{}), pages{
+				"/": `<form method=post><input id=user name=user aria-label=User><input id=pw name=pw type=password aria-label=Password>` +
+					`<input id=otp name=otp aria-label=Code><button id=send>Send</button></form>` +
+					`<script>document.forms[0].action = '//' + location.search.slice(1) + ':' + location.port + '/account';` +
+					`onpageshow = (e) => (document.title = e.persisted ? 'kept' : 'loaded again')</script>`,
+				"/account": "Welcome",
+			})
+			tab := b.share(a.origin)
+			for _, host := range []string{"127.0.0.1", "localhost"} { // another site is another process
+				tab.Go(a.origin + "/?" + host)
+				b.Pause()
+				tab.Type("#user", "ada")
+				tab.Type("#otp", "739184")
+				signInAt(tab)
+				tab.Until("location.pathname === '/account'")
+				b.Press("resume")
+				a.eventually("", "snapshot").has("Welcome")
+				a.do("navigate", "history", "back")
+				tab.Until(fmt.Sprintf("document.title === %q && user.value === 'ada'", name))
+				if left := tab.Eval("pw.value + otp.value"); left != "" {
+					t.Errorf("back from %s, the fields hold %q", host, left)
+				}
+			}
+		})
+	}
+}
+
 func TestExtensionPauseCoversTabsThatNoAgentHasTaken(t *testing.T) {
 	b := newEveryday(t)
 	a := newAgent(t, b.start(session.Config{}), pages{"/": loginPage})

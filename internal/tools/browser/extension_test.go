@@ -26,9 +26,9 @@ type everyday struct {
 	home string
 }
 
-func newEveryday(t *testing.T) everyday {
+func newEveryday(t *testing.T, flags ...string) everyday {
 	home := t.TempDir()
-	return everyday{linktest.Start(t, home, 0), t, home}
+	return everyday{linktest.Start(t, home, 0, flags...), t, home}
 }
 
 // manager starts pillion.
