@@ -152,7 +152,7 @@ func TestActionsThroughTheExtension(t *testing.T) {
 	r.want(shared.eval("clicks"), 1)
 	r.refused("closeWindow", args{"windowId": shared.inChrome().at("windowId")}, "not shared")
 	for what, action := range map[string]string{"bookmarks": "getBookmarks", "history": "getRecentHistory"} {
-		r.refused(action, nil, "the user has not shared their "+what)
+		r.refused(action, nil, fmt.Sprintf(`the user has not shared their %s; they can switch on %[1]q in the popup of the pillion extension (forbidden)`, what))
 		b.Allow(what, true)
 	}
 	r.tryAll()

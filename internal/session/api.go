@@ -10,6 +10,7 @@ import (
 	"pillion/internal/cdp"
 	"pillion/internal/op"
 	"pillion/internal/outline"
+	"pillion/internal/relay"
 )
 
 // unknownMethod is the code with which a browser refuses a command that it does not have.
@@ -61,6 +62,7 @@ func (s *Session) chrome(ctx context.Context, h *host, api string, result any, a
 			err = json.Unmarshal(got.Value, result)
 		}
 	}
+	err = relay.Explain(err)
 	switch refusal, refused := errors.AsType[*cdp.Error](err); {
 	case !refused:
 		return err
