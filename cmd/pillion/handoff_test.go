@@ -158,4 +158,5 @@ func TestAProfilesSecretsOutlastItsSession(t *testing.T) {
 	if out, err := u.command("open", u.site, "--profile", "other").CombinedOutput(); err == nil || !strings.Contains(string(out), "not started with --profile other") {
 		t.Errorf("another profile than the server's: %v\n%s", err, out)
 	}
+	u.find(u.fails("snapshot", "--extension"), "not started with --extension")
 }

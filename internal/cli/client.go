@@ -74,6 +74,10 @@ func (p *Program) local(ctx context.Context, c config.Config) (background.Server
 		return local, op.Errorf(op.InvalidArgument, "the running server was not started with --profile %s", wanted).
 			WithHint("run `pillion stop` first; or `pillion session open %[1]s --profile %[1]s`, and give each command --session %[1]s", wanted)
 	}
+	if c.Browser.Extension && !local.Status.Browser.Extension {
+		// Going on would act in another browser than the one that was asked for.
+		return local, op.Errorf(op.InvalidArgument, "the running server was not started with --extension").WithHint("run `pillion stop` first")
+	}
 	if unmet := c.Unmet(local.Status.Browser); len(unmet) > 0 {
 		warn("ignoring %s: the running server was started otherwise; `pillion stop` ends it", strings.Join(unmet, ", "))
 	}
