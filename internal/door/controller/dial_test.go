@@ -21,6 +21,7 @@ import (
 
 	"pillion/internal/door/controller/controllertest"
 	"pillion/internal/door/doortest"
+	"pillion/internal/op"
 )
 
 const registered = `{"type":"register_windows","windowIds":[1]}`
@@ -297,5 +298,20 @@ func TestTheLogHoldsNoContent(t *testing.T) {
 	})
 	if text := log.String(); strings.Contains(text, "hunter2") || !strings.Contains(text, "action=fail code=not_found") {
 		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestTheLogSaysWhyThereIsNoBrowser(t *testing.T) {
+	for code, told := range map[op.Code]bool{op.BrowserUnavailable: true, op.PersonHasControl: false} {
+		var log bytes.Buffer
+		t.Run(string(code), func(t *testing.T) { // its end stops the controller
+			s := newStage(t)
+			s.log, s.absent = slog.New(slog.NewTextHandler(&log, nil)), op.Errorf(code, "the port is taken").WithHint("stop the other")
+			s.start().Call("echo", orders{})
+		})
+		text := log.String()
+		if !strings.Contains(text, "code="+string(code)) || strings.Contains(text, `cause="the port is taken" hint="stop the other"`) != told {
+			t.Errorf("%s: got:\n%s", code, text)
+		}
 	}
 }

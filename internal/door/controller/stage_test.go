@@ -40,6 +40,7 @@ type puppet struct {
 	runs    map[string]int // by mark
 	windows []int
 	focused int
+	absent  error // why it lists no windows
 }
 
 type orders struct {
@@ -83,7 +84,7 @@ func (p *puppet) Prepare(action string, payload json.RawMessage) (Request, error
 func (p *puppet) Windows(context.Context) ([]int, int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.windows, p.focused, nil
+	return p.windows, p.focused, p.absent
 }
 
 func (p *puppet) WindowsChanged(ctx context.Context) error {

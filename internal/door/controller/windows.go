@@ -50,13 +50,21 @@ func (w *windows) watch(ctx context.Context, browser Browser, log *slog.Logger) 
 			delay = firstRelist
 		} else {
 			if delay == firstRelist {
-				log.Warn("the browser's windows cannot be followed for now", "code", op.AsError(err).Code)
+				log.Warn("the browser's windows cannot be followed for now", loggable(op.AsError(err))...)
 			}
 			_ = wait.For(waiting, delay)
 			delay = min(2*delay, lastRelist)
 		}
 		done()
 	}
+}
+
+// loggable gives the words of an error only if there is no browser: those are the operator's to mend, and hold nothing of a page.
+func loggable(err *op.Error) []any {
+	if err.Code != op.BrowserUnavailable {
+		return []any{"code", err.Code}
+	}
+	return []any{"code", err.Code, "cause", err.Message, "hint", err.Hint}
 }
 
 // untilOutdated returns a context that ends when a reply has named a window that the last listing lacks.
