@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"pillion/internal/outline"
 )
@@ -83,11 +84,12 @@ func (c *console) save(address string) (name string, err error) {
 }
 
 func indented(data json.RawMessage) string {
-	var text bytes.Buffer
-	if json.Indent(&text, data, "", "  ") != nil {
+	// Unlike json.Indent, this also undoes needless escapes, such as that of ">".
+	text, err := jsontext.AppendFormat(nil, data, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err != nil {
 		return "no data"
 	}
-	return text.String()
+	return string(text)
 }
 
 // harmless writes out the characters that drive a terminal or reorder its text. JSON leaves some of them bare.
