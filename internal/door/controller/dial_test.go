@@ -301,17 +301,25 @@ func TestTheLogHoldsNoContent(t *testing.T) {
 	}
 }
 
+// logLines delivers each line of a log.
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
 func TestTheLogSaysWhyThereIsNoBrowser(t *testing.T) {
 	for code, told := range map[op.Code]bool{op.BrowserUnavailable: true, op.PersonHasControl: false} {
-		var log bytes.Buffer
-		t.Run(string(code), func(t *testing.T) { // its end stops the controller
-			s := newStage(t)
-			s.log, s.absent = slog.New(slog.NewTextHandler(&log, nil)), op.Errorf(code, "the port is taken").WithHint("stop the other")
-			s.start().Call("echo", orders{})
-		})
-		text := log.String()
-		if !strings.Contains(text, "code="+string(code)) || strings.Contains(text, `cause="the port is taken" hint="stop the other"`) != told {
-			t.Errorf("%s: got:\n%s", code, text)
+		s, log := newStage(t), make(logLines, 100)
+		s.log, s.absent = slog.New(slog.NewTextHandler(log, nil)), op.Errorf(code, "the port is taken").WithHint("stop the other")
+		s.start()
+		var line string
+		for !strings.Contains(line, "code="+string(code)) {
+			line = doortest.Await(t, log, "the warning")
+		}
+		if strings.Contains(line, `cause="the port is taken" hint="stop the other"`) != told {
+			t.Errorf("got %s", line)
 		}
 	}
 }
