@@ -155,7 +155,8 @@ export function seat() {
     const options = { capture: true, signal: AbortSignal.any([signal, Reflect.get(globalThis, 'listeners').signal]) };
     for (const type of ['submit', 'formdata']) addEventListener(type, () => confessAll(), options);
     // The host cannot reach a page that has been left, and going back would bring it back as it was.
-    addEventListener('pagehide', (event) => event.isTrusted && unseat(), options);
+    // One that is not kept stays seated, since a popup's first page takes over the blank one's window.
+    addEventListener('pagehide', (event) => event.isTrusted && (event.persisted ? unseat() : emptySecretFields()), options);
     listenToSelects(options);
   };
   Reflect.set(globalThis, 'listenSeated', listen);
@@ -165,10 +166,14 @@ export function seat() {
 
 /** Ends a person's turn, and empties the secret fields. */
 export function unseat() {
-  confessAll();
   seated?.abort();
   seated = null;
   discreet = true;
+  emptySecretFields();
+}
+
+function emptySecretFields() {
+  confessAll();
   for (const entry of followed.values()) {
     for (const box of entry.boxes.filter(({ value }) => value)) {
       concealedFields.add(box);
