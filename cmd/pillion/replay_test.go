@@ -153,7 +153,12 @@ func TestAJobIsRecordedAndReplayed(t *testing.T) {
 	page := e.run("open", e.site)
 	ref := func(pattern string) string { return e.find(page, pattern+` (@\d+)`) }
 	e.run("fill", ref(`"User"`), "ada", ref(`"Password"`), typedPassword, ref(`"Header"`), "Bearer {{secret:api}}")
-	page = e.run("click", ref(`"Go"`))
+	e.run("click", ref(`"Go"`))
+	// An answer waits only so long for a page's frames.
+	e.eventually("both frames have loaded", func() bool {
+		page = e.run("snapshot")
+		return strings.Count(page, `button "Save"`) == 2
+	})
 	var steps []args
 	step := func(tool string, with args) { steps = append(steps, args{"tool": tool, "args": with}) }
 	click := func(target string) { step("click", args{"target": target}) }
