@@ -174,6 +174,9 @@ export function unseat() {
 
 function emptySecretFields() {
   confessAll();
+  // Or these events would count as the person's edits, and the host would forget what was typed.
+  const turn = seated;
+  seated = null;
   for (const entry of followed.values()) {
     for (const box of entry.boxes.filter(({ value }) => value)) {
       concealedFields.add(box);
@@ -185,6 +188,7 @@ function emptySecretFields() {
     }
   }
   followed.clear();
+  seated = turn;
 }
 
 /** The fields that show a secret in plain text. */

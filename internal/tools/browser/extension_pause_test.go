@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"pillion/internal/link/linktest"
@@ -89,6 +90,29 @@ func TestGoingBackRestoresNoSecret(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Emptying the boxes one by one must not read as the person taking the code back.
+func TestACodeStaysMaskedAfterItsPageIsLeft(t *testing.T) {
+	b := newEveryday(t, "--disable-back-forward-cache")
+	a := newAgent(t, b.start(session.Config{}), pages{
+		// A frame's last words reach pillion more surely than those of a main frame.
+		"/": `<iframe src=/code></iframe><p id=said></p>`,
+		"/code": strings.Repeat(`<input maxlength=1>`, 6) +
+			`<script>send = () => { parent.said.textContent = 'You typed ' + [...document.querySelectorAll('input')].map((box) => box.value).join(''); location = '/done' }</script>`,
+		"/done": "Welcome",
+	})
+	tab := b.share(a.origin)
+	b.Pause()
+	tab.Until("Boolean(frames[0]?.send)")
+	for i, digit := range "739184" {
+		tab.Eval(fmt.Sprintf("frames[0].document.querySelectorAll('input')[%d].focus()", i))
+		tab.Insert(string(digit))
+	}
+	tab.Eval("frames[0].send()")
+	tab.Until("frames[0].location.pathname === '/done'")
+	b.Press("resume")
+	a.eventually("", "snapshot").has("You typed [redacted]\"")
 }
 
 func TestExtensionPauseCoversTabsThatNoAgentHasTaken(t *testing.T) {
